@@ -101,8 +101,13 @@ def write_entry(folders: list[Path], name: str, content: bytes) -> None:
         with suppress(OSError, WhyforeError):
             folder.mkdir(parents=True, exist_ok=True)
             write_file(folder / f"{name}.kernel", zlib.crc32(content).to_bytes(4) + content)
-            entries, total = {path: path.stat() for path in folder.glob("*.kernel")}, 0
-            for path in sorted(entries, key=lambda path: -entries[path].st_mtime_ns):
-                if (total := total + entries[path].st_size) > MAX_FOLDER_BYTES:
-                    path.unlink(missing_ok=True)
+            evict(folder.glob("*.kernel"))
             return
+
+
+def evict(paths: Iterable[Path]) -> None:
+    """Delete the least recently used of these entries, until the rest fit the limit."""
+    entries, total = {path: path.stat() for path in paths}, 0
+    for path in sorted(entries, key=lambda path: -entries[path].st_mtime_ns):
+        if (total := total + entries[path].st_size) > MAX_FOLDER_BYTES:
+            path.unlink(missing_ok=True)

@@ -19,6 +19,7 @@ from whyfore.discovery.continuous.deci.elbo import Prior, draw_graph, edge_proba
 from whyfore.discovery.continuous.deci.fit import ROUNDS, fit
 from whyfore.discovery.continuous.deci.model import DeciModel
 from whyfore.discovery.continuous.fitting import require_not_negative, strongest_dag
+from whyfore.discovery.continuous.neural.cache import cached_compilation
 from whyfore.discovery.continuous.neural.training import NeuralFitting
 from whyfore.discovery.learner import Found, Problem
 
@@ -32,6 +33,7 @@ _CONFIDENCE_NOTE = Note(
 )
 
 
+@cached_compilation()
 def learn(
     problem: Problem,
     *,

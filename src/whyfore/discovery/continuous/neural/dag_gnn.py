@@ -19,6 +19,7 @@ from whyfore.discovery.continuous.acyclicity import acyclicity
 from whyfore.discovery.continuous.fitting import require_not_negative, strongest_dag
 from whyfore.discovery.continuous.lagrangian import Schedule, make_acyclic
 from whyfore.discovery.continuous.neural import training
+from whyfore.discovery.continuous.neural.cache import cached_compilation
 from whyfore.discovery.continuous.neural.extra import jax, jnp
 from whyfore.discovery.continuous.neural.training import NeuralFitting, Weights, penalty
 from whyfore.discovery.learner import Found, Problem
@@ -29,6 +30,7 @@ RATE = 3e-3
 SCHEDULE = Schedule(rho_max=1e20, retries=False)
 
 
+@cached_compilation()
 def learn(
     problem: Problem,
     *,

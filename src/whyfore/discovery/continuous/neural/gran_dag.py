@@ -20,6 +20,7 @@ from whyfore.discovery.continuous.acyclicity import acyclicity
 from whyfore.discovery.continuous.fitting import strongest_dag
 from whyfore.discovery.continuous.lagrangian import Schedule, make_acyclic
 from whyfore.discovery.continuous.neural import training
+from whyfore.discovery.continuous.neural.cache import cached_compilation
 from whyfore.discovery.continuous.neural.cam_pruning import prune_parents
 from whyfore.discovery.continuous.neural.extra import jax, jnp
 from whyfore.discovery.continuous.neural.training import NeuralFitting, Weights, penalty
@@ -36,6 +37,7 @@ _LEAK = 0.01
 _MOST_HELD_OUT = 2000
 
 
+@cached_compilation()
 def learn(
     problem: Problem,
     *,

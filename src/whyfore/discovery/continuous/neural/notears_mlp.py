@@ -21,6 +21,7 @@ from whyfore.discovery.continuous.acyclicity import acyclicity
 from whyfore.discovery.continuous.fitting import require_not_negative, strongest_dag
 from whyfore.discovery.continuous.lagrangian import Schedule, make_acyclic
 from whyfore.discovery.continuous.neural import training
+from whyfore.discovery.continuous.neural.cache import cached_compilation
 from whyfore.discovery.continuous.neural.extra import jax, jnp
 from whyfore.discovery.continuous.neural.orthant import Search, minimise
 from whyfore.discovery.continuous.neural.training import NeuralFitting, Weights, penalty
@@ -36,6 +37,7 @@ MOST_ROWS = 20_000  # every evaluation reads them all
 _BEND = 0.1  # about the loss's second derivative by a hidden unit's weight
 
 
+@cached_compilation()
 def learn(
     problem: Problem,
     *,

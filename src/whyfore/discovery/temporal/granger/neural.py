@@ -18,6 +18,7 @@ import pandas as pd
 from whyfore.core.errors import WhyforeError, require_between, require_choice
 from whyfore.core.progress import task
 from whyfore.discovery.continuous.fitting import require_network
+from whyfore.discovery.continuous.neural.cache import cached_compilation
 from whyfore.discovery.continuous.neural.extra import jax
 from whyfore.discovery.continuous.neural.rows import FEWEST_ROWS, on_grid, padded
 from whyfore.discovery.continuous.neural.training import require_finite, single
@@ -52,6 +53,7 @@ class Point(NamedTuple):
     squares: np.ndarray
 
 
+@cached_compilation()
 def learn(
     series: Series,
     *,
