@@ -75,7 +75,8 @@ def _repairing(folder: Path) -> Iterator[None]:
 
     def handle(message: Warning | str, *place: Any) -> None:
         if not (fault := re.match(_FAULT, str(message))):
-            return show(message, *place)
+            show(message, *place)
+            return
         with suppress(OSError):
             for path in folder.glob(f"{fault[1]}-*"):
                 path.unlink()
