@@ -19,21 +19,23 @@ BURN_IN = 100
 
 class Simulation(NamedTuple):
     """`frame` has the series, `step`, and `run` if there are several. `arrows` is the summary
-    graph without the links of a series to itself."""
+    graph without the links of a series to itself, and `max_lag` the window that they need."""
 
     frame: pd.DataFrame
     arrows: set[tuple[str, str]]
+    max_lag: int
 
 
 def simulate(family: str, seed: int, linked: bool = True) -> Simulation:
     rng = np.random.default_rng([seed, *family.encode()])
-    values, joined = FAMILIES[family](rng, linked)
+    values, weights = FAMILIES[family](rng, linked)
     names = [f"X{place:03}" for place in range(values.shape[-1])]
     frame = pd.DataFrame(values.reshape(-1, len(names)), columns=names)
     run, frame["step"] = np.divmod(np.arange(len(frame)), values.shape[-2])
     if values.ndim == 3:
         frame["run"] = run
-    return Simulation(frame, {(names[i], names[j]) for i, j in np.argwhere(joined) if i != j})
+    arrows = {(names[i], names[j]) for _, i, j in np.argwhere(weights) if i != j}
+    return Simulation(frame, arrows, max(len(weights) - 1, 1))
 
 
 def _dag(rng: Rng, width: int, linked: bool, hubs: bool = False) -> np.ndarray:
@@ -99,13 +101,13 @@ def _volatility(rng: Rng, size: tuple[int, int]) -> np.ndarray:
 def linear(rng: Rng, linked: bool, same_step: float = 0.3, size: tuple[int, int] | None = None):
     size = size or _size(rng)
     weights = _weights(rng, size[1], linked, same_step)
-    return _run(weights, rng.normal(size=size) * rng.uniform(0.6, 1.6, size[1])), weights.any(0)
+    return _run(weights, rng.normal(size=size) * rng.uniform(0.6, 1.6, size[1])), weights
 
 
 def non_gaussian(rng: Rng, linked: bool):
     size = _size(rng)
     weights = _weights(rng, size[1], linked, 0.6, (0, 0.6))
-    return _run(weights, _uneven_shocks(rng, size)), weights.any(0)
+    return _run(weights, _uneven_shocks(rng, size)), weights
 
 
 def short(rng: Rng, linked: bool):
@@ -114,25 +116,25 @@ def short(rng: Rng, linked: bool):
 
 def noisy(rng: Rng, linked: bool):
     """Measurement noise of up to each series' own size."""
-    values, joined = linear(rng, linked)
-    noise = values.std(axis=0) * rng.uniform(0.2, 1, len(joined))
-    return values + noise * rng.normal(size=values.shape), joined
+    values, weights = linear(rng, linked)
+    noise = values.std(axis=0) * rng.uniform(0.2, 1, values.shape[1])
+    return values + noise * rng.normal(size=values.shape), weights
 
 
 def spikes(rng: Rng, linked: bool):
     """Faulty readings, which the system never sees."""
-    values, joined = linear(rng, linked)
+    values, weights = linear(rng, linked)
     faulty = rng.random(values.shape) < rng.choice([0.003, 0.01, 0.03])
-    return values + faulty * values.std(axis=0) * rng.uniform(5, 40, values.shape), joined
+    return values + faulty * values.std(axis=0) * rng.uniform(5, 40, values.shape), weights
 
 
 def seasons(rng: Rng, linked: bool):
     """A shared season and trend, with a size and phase for each series."""
-    values, joined = linear(rng, linked)
-    time, width = np.arange(len(values))[:, None], len(joined)
+    values, weights = linear(rng, linked)
+    time, width = np.arange(len(values))[:, None], values.shape[1]
     angle = 2 * np.pi * time / rng.choice([7, 12, 24, 52.18]) + rng.uniform(0, 2, width)
     course = rng.uniform(0, 3, width) * (np.sin(angle) + 0.3 * np.sin(2 * angle))
-    return values + course + rng.normal(0, 3, width) * time / len(time), joined
+    return values + course + rng.normal(0, 3, width) * time / len(time), weights
 
 
 def subsampled(rng: Rng, linked: bool):
@@ -144,7 +146,7 @@ def subsampled(rng: Rng, linked: bool):
     size = (steps - BURN_IN) * every + BURN_IN, width
     shocks = _uneven_shocks(rng, size) if rng.random() < 0.5 else rng.normal(size=size)
     values = _run(weights, shocks).reshape(-1, every, width)
-    return values.mean(axis=1) if rng.random() < 0.5 else values[:, 0], weights.any(0)
+    return values.mean(axis=1) if rng.random() < 0.5 else values[:, 0], weights
 
 
 def nonlinear(rng: Rng, linked: bool):
@@ -163,7 +165,7 @@ def nonlinear(rng: Rng, linked: bool):
         values[step] += own * values[step - 1]
         for lag, source, target, weight, curve in drawn:
             values[step, target] += weight * curve(values[step - lag, source])
-    return values[BURN_IN:], weights.any(0)
+    return values[BURN_IN:], weights
 
 
 def counts(rng: Rng, linked: bool):
@@ -177,7 +179,7 @@ def counts(rng: Rng, linked: bool):
     for step in range(lags, steps):
         values[step] = rng.poisson(rates[step] * np.exp(logs[step - lags : step].ravel() @ past))
         logs[step] = np.log((values[step] + 1) / (usual + 1)).clip(-3, 3)
-    return values[BURN_IN:], weights.any(0)
+    return values[BURN_IN:], weights
 
 
 def binary(rng: Rng, linked: bool):
@@ -190,7 +192,7 @@ def binary(rng: Rng, linked: bool):
     for step in range(lags, steps):
         values[step] += values[step - lags : step].ravel() @ past
         values[step, switch] = np.sign(values[step, switch])
-    return values[BURN_IN:], weights.any(0)
+    return values[BURN_IN:], weights
 
 
 def hidden(rng: Rng, linked: bool):
@@ -202,7 +204,7 @@ def hidden(rng: Rng, linked: bool):
         driver = lfilter([1], [1, -rng.uniform(0, 0.8)], rng.normal(size=steps))
         for target in rng.choice(width, 1 + linked, replace=False):
             shocks[:, target] += rng.uniform(0.3, 0.7) * np.roll(driver, rng.integers(2))
-    return _run(weights, shocks), weights.any(0)
+    return _run(weights, shocks), weights
 
 
 def market(rng: Rng, linked: bool):
@@ -215,7 +217,7 @@ def market(rng: Rng, linked: bool):
     factors = lfilter([1, 0.1], [1], rng.standard_t(5, (size[0], count)) * spells, axis=0)
     loadings = rng.normal(0, 0.8, (count, width))
     loadings[0] = rng.uniform(0.7, 1.3, width) * rng.uniform(1, 3)
-    return own + linked * factors[BURN_IN:] @ loadings, weights.any(0)
+    return own + linked * factors[BURN_IN:] @ loadings, weights
 
 
 def imaging(rng: Rng, linked: bool):
@@ -233,7 +235,7 @@ def imaging(rng: Rng, linked: bool):
     response = gamma.pdf(time, rng.uniform(4, 6)) - gamma.pdf(time, 14) * rng.uniform(0, 0.3)
     seen = fftconvolve(neural, response * tick, axes=0)[BURN_IN * every : length : every]
     seen = seen / (1 + rng.uniform(0, 0.4) * np.abs(seen))  # the response saturates
-    return seen + rng.normal(size=seen.shape) * seen.std() * rng.uniform(0.1, 0.5), joined
+    return seen + rng.normal(size=seen.shape) * seen.std() * rng.uniform(0.1, 0.5), joined[None]
 
 
 def genes(rng: Rng, linked: bool):
@@ -254,7 +256,8 @@ def genes(rng: Rng, linked: bool):
         drive = base + (protein**2 / (protein**2 + half**2) - 0.5) @ effects
         level += decay * (1 / (1 + np.exp(-drive)) - level)
         protein += 2 * turnover * (level - protein)
-    return np.maximum(values + rng.normal(0, rng.uniform(0.02, 0.07), values.shape), 0), joined
+    values += rng.normal(0, rng.uniform(0.02, 0.07), values.shape)
+    return np.maximum(values, 0), joined[None]
 
 
 def monitoring(rng: Rng, linked: bool):
@@ -280,15 +283,16 @@ def monitoring(rng: Rng, linked: bool):
         lambda x: x[np.maximum.accumulate(np.arange(steps) * (rng.random(steps) < 0.6))],
     ]
     values += rng.normal(size=values.shape) * rng.uniform(0, 0.4, width)
-    return np.column_stack([readings[rng.integers(6)](one) for one in values.T]), joined
+    return np.column_stack([readings[rng.integers(6)](one) for one in values.T]), weights
 
 
 def walks(rng: Rng, linked: bool):
     """Random walks whose changes are linked."""
-    values, joined = linear(rng, linked)
-    return values.cumsum(axis=0), joined
+    values, weights = linear(rng, linked)
+    return values.cumsum(axis=0), weights
 
 
+# Each gives its values, and its links over [lag, source, target].
 FAMILIES: dict[str, Callable[[Rng, bool], tuple[np.ndarray, np.ndarray]]] = {
     "lagged": partial(linear, same_step=0),
     "same-step": partial(linear, same_step=0.5),

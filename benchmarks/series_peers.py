@@ -1,4 +1,4 @@
-"""Tigramite's learners, and all results in one form: a set of (source, mark, target, lag)."""
+"""The peers' learners, and all results in one form: a set of (source, mark, target, lag)."""
 
 from typing import Any
 
@@ -31,6 +31,16 @@ def tigramite(runs: list[pd.DataFrame], method: str, **options: Any) -> set[Edge
         if drawn[0] != "<" or drawn == "<->":
             edges.add((names[source], _MARKS.get(drawn, "--"), names[target], lag))
     return edges
+
+
+def var_lingam(runs: list[pd.DataFrame], lags: int = 1) -> set[Edge]:
+    """The `lingam` package's VAR-LiNGAM. It knows no runs, so they are put end to end."""
+    from lingam import VARLiNGAM
+
+    frame = pd.concat(runs)
+    fitted = VARLiNGAM(lags).fit((frame - frame.mean()) / frame.std())
+    links = np.argwhere(fitted.adjacency_matrices_).tolist()
+    return {(frame.columns[a], "->", frame.columns[b], lag) for lag, b, a in links}
 
 
 def edges_of(discovery: Any) -> set[Edge]:
