@@ -165,3 +165,57 @@ def random_counterfactual(rng, order, levels):
 
 def random_experiments(rng, order):
     return [rng.sample(order, rng.choice([1, 1, 2])) for _ in range(rng.randint(1, 3))]
+
+
+def random_sources(rng, order, levels, whole=False):
+    """Distributions as (outcomes, actions, conditions), each a mapping to a level or to None.
+
+    With `whole` they are experiments that measure everything.
+    """
+
+    def valued(names, share):
+        return {name: rng.randrange(levels[name]) if rng.random() < share else None for name in names}
+
+    sources = []
+    for _ in range(rng.randint(1, 4)):
+        names = rng.sample(order, len(order))
+        x = [names.pop() for _ in range(rng.choice([0, 0, 1, 1, 2]))]
+        w = [names.pop() for _ in range(0 if whole else min(rng.choice([0, 1, 1, 2]), len(names) - 1))]
+        y = names if whole else names[: rng.randint(1, len(names) + 2)]
+        sources.append((valued(y, 0 if whole else 0.04), valued(x, 0.2), valued(w, 0.4)))
+    return sources
+
+
+def source_text(source):
+    y, x, w = ([n if v is None else f"{n}={v}" for n, v in part.items()] for part in source)
+    after = ", ".join([f"do({', '.join(x)})"] * bool(x) + w)
+    return f"P({', '.join(y)}{' | ' * bool(after)}{after})"
+
+
+def random_populations(rng):
+    """A graph in which the root S points at what differs, its order, levels, and whole sources."""
+    graph, order = random_admg(rng, rng.randint(3, 4))
+    edges = [*graph.edges, *(("S", "->", name) for name in rng.sample(order, rng.randint(1, 2)))]
+    levels = dict.fromkeys(order, 2) | {"S": 3}
+    sources = [(dict.fromkeys(order), {}, {"S": 0})] * (rng.random() < 0.8)
+    sources += [(y, x, {"S": rng.randrange(3)}) for y, x, _ in random_sources(rng, order, levels, True)]
+    return Graph.from_edges(edges, [*order, "S"]), order, levels, sources
+
+
+def with_condition(query, condition):
+    return f"{query[:-1]}{', ' if '|' in query else ' | '}{condition}{query[-1]}"
+
+
+def random_problem(rng, kind):
+    """A graph, its levels, a query and sources: "populations", "experiments" or "any"."""
+    if kind == "populations":
+        graph, order, levels, sources = random_populations(rng)
+    else:
+        graph, order = random_admg(rng, rng.randint(3, 5), 2 if kind == "any" else 4)
+        levels = {name: rng.choice([2, 2, 2, 3]) for name in order}
+        sources = random_sources(rng, order, levels, kind == "experiments")
+    if rng.random() < 0.25:
+        query = random_counterfactual(rng, order, levels)
+    else:
+        query = random_effect(rng, order, levels, rng.choice([0, 0, 1]))[0]
+    return graph, levels, with_condition(query, "S=0") if "S" in levels else query, sources

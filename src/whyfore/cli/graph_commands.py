@@ -50,7 +50,7 @@ def identify(arguments: Namespace) -> None:
         experiments = "all"
     observational = not arguments.no_observation
     result = wf.identify(
-        graph, arguments.query, experiments, observational, binary=arguments.binary
+        graph, arguments.query, experiments, observational, binary=arguments.binary, sources=arguments.sources
     )
     text, data = result.describe(), result.to_dict()
     if result.formula is not None and arguments.latex:
@@ -110,6 +110,14 @@ def register(add: AddCommand) -> None:
         default=[],
         metavar="X",
         help="variables that were randomised together; repeat for each experiment, or say all",
+    )
+    option(
+        "--sources",
+        "--source",
+        nargs="+",
+        action="extend",
+        metavar="P",
+        help="the distributions at hand, such as 'P(Y, Z | do(X), S=1)' 'P(Z | S=0)'",
     )
     option("--no-observation", action="store_true", help="there are only the experiments")
     option("--binary", nargs="+", default=[], metavar="X", help="variables with just two levels")

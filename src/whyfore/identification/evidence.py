@@ -1,11 +1,16 @@
 """What there is to identify from."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from itertools import combinations
 from dataclasses import dataclass, field
 from typing import Any
 
 from whyfore.core.errors import WhyforeError, as_names, is_several, require_flag
-from whyfore.query.syntax import Level
+from whyfore.identification.counterfactual.worlds import is_plain, outcomes_of
+from whyfore.query.parser import parse_query
+from whyfore.query.syntax import Atom, Inequality, Level, Node, Probability, mentions, Event, Setting, Symbol
+
+_MOST_SUBSETS = 7
 
 
 @dataclass(frozen=True)
@@ -16,22 +21,64 @@ class Evidence:
         regimes: the variables randomised in each distribution, fewest first; () is observation.
         every_experiment: whether any other set of variables may be randomised too.
         binary: the variables known to have two levels, with those levels where they are known.
+        sources: distributions that were stated one by one, in place of the regimes. Each is known
+            only at the values that it names.
     """
 
     regimes: tuple[tuple[str, ...], ...] = ((),)
     every_experiment: bool = False
     binary: Mapping[str, tuple[Level, ...]] = field(default_factory=dict)
+    sources: tuple[Probability, ...] = ()
 
     def has(self, randomised: Iterable[str]) -> bool:
         names = tuple(sorted(randomised))
         return names in self.regimes or (self.every_experiment and bool(names))
+
+    def gives(self, atom: Atom) -> bool:
+        """Whether a term about one world is a marginal or conditional of one distribution."""
+        return self.has(dict(atom.do)) or any(is_part_of(atom, s) for s in self.sources)
 
     @property
     def randomised(self) -> list[str]:
         return [name for regime in self.regimes for name in regime]
 
 
-def read_evidence(experiments: Any, observational: Any, binary: Any) -> Evidence:
+def is_part_of(atom: Atom, source: Probability) -> bool:
+    """Whether summing and dividing one source's own cells gives a term about one world."""
+    asked, known = (
+        [{item[0]: item[1] for item in items} for items in (outcomes_of(one), one.do, one.given)]
+        for one in (atom, source)
+    )
+    (y, x, w), (outcomes, actions, conditions) = ([set(part) for part in a] for a in (asked, known))
+    if x != actions or not conditions <= w or not y | w <= outcomes | conditions:
+        return False
+    fixed = {name: v for part in known for name, v in part.items() if isinstance(v, Level)}
+    # Of P(S=1, Z) one can have P(S=1) and P(Z | S=1), but not P(Z) or P(S=1 | Z).
+    events = outcomes.intersection(fixed)
+    whole = events <= w or (events <= y and w == conditions)
+    return whole and fixed.items() <= (asked[0] | asked[1] | asked[2]).items()
+
+
+def as_sources(evidence: Evidence, nodes: Sequence[str], selected: Collection[str]) -> Evidence:
+    """The same evidence with each regime as a source, which measures `nodes` in the selected rows."""
+    regimes = list(evidence.regimes)
+    if evidence.every_experiment:
+        free = [name for name in nodes if name not in selected]
+        if len(free) > _MOST_SUBSETS:
+            raise WhyforeError(
+                f'With selected rows or sources, experiments="all" takes at most {_MOST_SUBSETS} '
+                "variables; list the experiments."
+            )
+        regimes += [names for size in range(1, len(free)) for names in combinations(free, size)]
+    sources, rows = list(evidence.sources), tuple(Event(name, 1) for name in sorted(selected))
+    for regime in regimes:
+        outcomes = (Event(n, Symbol(n)) for n in nodes if n not in regime and n not in selected)
+        do = tuple(Setting(name, Symbol(name)) for name in regime)
+        sources.append(Probability(tuple(outcomes), rows, do))
+    return Evidence((), False, evidence.binary, tuple(sources))
+
+
+def read_evidence(experiments: Any, observational: Any, binary: Any, sources: tuple[Probability, ...] = ()) -> Evidence:
     """The arguments of `identify`, checked."""
     require_flag("observational", observational)
     every = isinstance(experiments, str) and experiments == "all"
@@ -45,11 +92,40 @@ def read_evidence(experiments: Any, observational: Any, binary: Any) -> Evidence
         raise WhyforeError(
             "An experiment on no variables is an observation, but observational=False; drop one."
         )
-    regimes |= {()} if observational else set()
-    if not regimes and not every:
+    regimes |= {()} if observational and not sources else set()
+    if not (regimes or every or sources):
         raise WhyforeError("With observational=False there are no data; list some experiments.")
     ranked = tuple(sorted(regimes, key=lambda names: (len(names), names)))
-    return Evidence(ranked, every, _two_levels(binary))
+    return Evidence(ranked, every, _two_levels(binary), sources)
+
+
+def read_sources(sources: Any) -> tuple[Probability, ...]:
+    """The argument `sources`, checked."""
+    several = [sources] if isinstance(sources, str | Node) else sources
+    if isinstance(several, Mapping) or not is_several(several) or not (several := list(several)):
+        raise WhyforeError(
+            'sources lists the distributions at hand, as in ["P(Y, Z | do(X), S=1)", '
+            f'"P(Z | S=0)"]; it cannot be {sources!r:.60}.'
+        )
+    return tuple(dict.fromkeys(map(_source, several)))
+
+
+def _source(text: Any) -> Probability:
+    try:
+        source = parse_query(text)
+    except WhyforeError as fault:
+        raise WhyforeError(f"The source {text!r:.80} cannot be read. {fault}") from None
+    if not isinstance(source, Probability) or not is_plain(source):
+        raise WhyforeError(
+            f"The source {source} is not a distribution that data show; write one P(...) that "
+            "names each variable once, with do(...) in place of subscripts."
+        )
+    if any(isinstance(value, Inequality) for _, value in mentions(source)):
+        raise WhyforeError(
+            f"The source {source} has an inequality; draw a node for the rows that it selects, "
+            "such as S, and write S=1."
+        )
+    return source
 
 
 def _two_levels(binary: Any) -> dict[str, tuple[Level, ...]]:

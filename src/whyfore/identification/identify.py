@@ -12,7 +12,7 @@ from whyfore.graph.window import unroll
 from whyfore.identification.classes import derive
 from whyfore.identification.counterfactual.multiworld import as_structure
 from whyfore.identification.counterfactual.worlds import as_events
-from whyfore.identification.evidence import Evidence, read_evidence
+from whyfore.identification.evidence import Evidence, as_sources, read_evidence, read_sources
 from whyfore.identification.proof.steps import Step
 from whyfore.identification.proof.witness import Conflict, Unidentified, Witness
 from whyfore.identification.result import Identification
@@ -24,6 +24,10 @@ from whyfore.query.syntax import (
     Effect,
     Level,
     Node,
+    Event,
+    Probability,
+    Product,
+    Symbol,
     atoms,
     map_leaves,
     map_mentions,
@@ -41,6 +45,7 @@ def identify(
     observational: bool = True,
     *,
     binary: Names | Mapping[str, Sequence[Level]] = (),
+    sources: Iterable[str | Node] | str | None = None,
 ) -> Identification:
     """Whether the graph determines a query from the data at hand, with a proof either way.
 
@@ -48,17 +53,27 @@ def identify(
         experiments: the sets of variables that were randomised, `[["X"], ["Z"]]`, or "all".
         observational: whether there are observations with nothing randomised.
         binary: the variables known to have two levels, or a mapping from them to those levels.
+        sources: the distributions at hand, in place of the observations, such as
+            `["P(Y, Z | do(X), S=1)", "P(Z | S=0)"]`. Each is known only at the values it names.
     """
     g = require_graph(g)
-    evidence = read_evidence(experiments, observational, binary)
+    stated = () if sources is None else read_sources(sources)
+    evidence = read_evidence(experiments, observational, binary, stated)
     asked = map_mentions(parse_query(query), shorthand(g.index))
-    graph = unroll(g, [*variables(asked), *evidence.randomised])
-    graph.require([*variables(asked), *evidence.randomised, *evidence.binary])
+    known = tuple(map_mentions(source, shorthand(g.index)) for source in stated)
+    named = [*(name for one in (asked, *known) for name in variables(one)), *evidence.randomised]
+    graph = unroll(g, named)
+    graph.require([*named, *evidence.binary])
+    if stated:
+        # Each source says for itself whether its rows were selected.
+        evidence = as_sources(replace(evidence, sources=known), graph.observed, graph.selected)
+        graph = graph.marking(selected=())
     question = map_leaves(asked, lambda leaf: _with_event(leaf, evidence))
     question = expand(question, lambda name, picked: _contrast(name, picked, evidence))
     _require_measured(graph, question, evidence)
     evidence = replace(evidence, binary=_binary_levels(question, evidence))
     graph = graph if is_class(graph) else as_structure(graph)
+    evidence = replace(evidence, sources=tuple(_measuring(s, question) for s in evidence.sources))
     graph, question = with_indicators(graph, question), as_indicators(question)
     formula, steps, witness = None, tuple[Step, ...](), None
     try:
@@ -69,6 +84,13 @@ def identify(
         formula, steps = renamed((formula, steps), added)  # so that they print as inequalities
     notes = tuple(_notes(graph, asked, evidence, steps, witness))
     return Identification(not witness, question, formula, steps, witness, notes, graph, evidence)
+
+
+def _measuring(source: Probability, query: Node) -> Probability:
+    """A source that measures a variable measures the query's inequalities on it too."""
+    seen = {event.variable for event in source.outcomes if isinstance(event.value, Symbol)}
+    added = (Event(name, Symbol(name)) for name in indicators(query) if name.event.variable in seen)
+    return replace(source, outcomes=(*source.outcomes, *added))
 
 
 def _with_event(leaf: Node, evidence: Evidence) -> Node:
@@ -95,11 +117,11 @@ def _contrast(name: str, picked: tuple[Level, ...], evidence: Evidence) -> tuple
 
 
 def _require_measured(graph: Graph, query: Node, evidence: Evidence) -> None:
-    for name in (*variables(query), *evidence.randomised):
+    for name in (*variables(Product((query, *evidence.sources))), *evidence.randomised):
         if name in graph.latent:
             raise WhyforeError(
-                f"{name} is latent, so no data show or set it; leave it out of the query and the "
-                "experiments, or remove its [latent] mark."
+                f"{name} is latent, so no data show or set it; leave it out of the query, the "
+                "sources and the experiments, or remove its [latent] mark."
             )
     conditions = [e.variable for a in atoms(query) for e in a.given if e[1:] == (1, ())]
     named = [*(name for name, _ in mentions(query)), *evidence.randomised]
@@ -114,7 +136,7 @@ def _require_measured(graph: Graph, query: Node, evidence: Evidence) -> None:
 def _binary_levels(query: Node, evidence: Evidence) -> dict[str, tuple[Level, ...]]:
     """Both levels of each binary variable: as given, or as the query shows them."""
     found = {name: dict.fromkeys(levels) for name, levels in evidence.binary.items()}
-    for name, value in mentions(query) if found else ():
+    for name, value in mentions(Product((query, *evidence.sources))) if found else ():
         if name in found and isinstance(value, Level):
             found[name][value] = None
     for name, levels in found.items():

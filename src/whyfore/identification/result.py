@@ -39,14 +39,26 @@ class Identification(Result):
     notes: tuple[Note, ...]
     _graph: Graph = field(compare=False)
     _evidence: Evidence = field(compare=False)
+    _DERIVED = ("proved",)
 
     def __bool__(self) -> bool:
         return self.identifiable
 
+    @property
+    def proved(self) -> bool:
+        """Whether the verdict is proved. It is false where a formula was only not found."""
+        if isinstance(self.witness, Ambiguity):
+            return not self._evidence.sources
+        return self.witness is None or self.witness.is_proof
+
+    @property
+    def _no(self) -> str:
+        return "is not identifiable." if self.proved else "has no formula that was found."
+
     def describe(self) -> str:
         if self.identifiable:
             return f"{self.query} is identifiable, with the estimand:\n  {self.formula}"
-        return f"{self.query} is not identifiable.\n{self.witness}"
+        return f"{self.query} {self._no}\n{self.witness}"
 
     def derivation(self) -> str:
         """The steps as numbered lines of text."""
@@ -101,6 +113,6 @@ class Identification(Result):
     def _html_body(self) -> str:
         if self.formula is None:
             reason = html.escape(str(self.witness))
-            return f"<p>{self.query.mathml()} is not identifiable. {reason}</p>"
+            return f"<p>{self.query.mathml()} {self._no} {reason}</p>"
         estimand = f"<p>{self.formula.mathml()}</p>"
         return f"<p>{self.query.mathml()} is identifiable, with the estimand:</p>{estimand}"

@@ -9,7 +9,7 @@ import functools
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar, cast
 
 from whyfore.core.errors import WhyforeError
 
@@ -276,6 +276,7 @@ def renamed(part: Any, names: Mapping[str, str], naming: bool = False) -> Any:
     return names.get(part, part) if naming else part
 
 
+N = TypeVar("N", bound=Node)
 Change = Callable[[str, Any], tuple[str, Any]]
 
 
@@ -292,7 +293,7 @@ def map_world(world: World, change: Change) -> World:
     return changed
 
 
-def map_mentions(node: Node, change: Change) -> Node:
+def map_mentions(node: N, change: Change) -> N:
     """The tree with `change` applied to each (variable, value) of an event or an action."""
 
     def events(old: tuple[Event, ...]) -> tuple[Event, ...]:
@@ -308,7 +309,7 @@ def map_mentions(node: Node, change: Change) -> Node:
             return Probability(events(leaf.outcomes), *rest)
         return Expectation(Term(leaf.term.variable, map_world(leaf.term.world, change)), *rest)
 
-    return map_leaves(node, changed)
+    return cast(N, map_leaves(node, changed))
 
 
 def map_values(node: Node, change: Callable[[str, Value], Value]) -> Node:

@@ -31,7 +31,7 @@ def cores(diagram: Diagram, evidence: Evidence, witness: Witness, region: int) -
     found: list[Core] = []
     if isinstance(witness, Hedge):
         routes = Routes(diagram, evidence)
-        barred = [d for d in diagram.c_components(region) if routes.best(d) is None]
+        barred = [d for d in diagram.c_components(region) if routes.best(d, {}) is None]
         for component in dict.fromkeys([diagram.mask(witness.inner), *barred[:_MOST]]):
             found += _around_c_component(routes, component, regimes)
     elif isinstance(witness, Conflict):

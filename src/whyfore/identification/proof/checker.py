@@ -55,7 +55,7 @@ class Checker:
 
     def _is_at_hand(self, atom: Atom) -> bool:
         measured = self.observed.issuperset(variables(atom)) and self.selected == {*atom.selected}
-        return measured and is_plain(atom) and self.evidence.has(name for name, _ in atom.do)
+        return measured and is_plain(atom) and self.evidence.gives(atom)
 
     def is_sound(self, step: Step) -> bool:
         rule, before, after = step.rule, step.before, step.after

@@ -1,7 +1,7 @@
 """Why a query is not identifiable."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from whyfore.core.errors import listed
 from whyfore.core.results import plain
@@ -12,6 +12,8 @@ from whyfore.query.syntax import Probability, Value
 
 class Witness:
     """Base of the reasons. `str()` gives one as a sentence."""
+
+    is_proof: ClassVar[bool] = True
 
     def __repr__(self) -> str:
         return str(self)
@@ -26,11 +28,13 @@ class Hedge(Witness):
 
     `forests` pairs each distribution at hand (the variables randomised in it) with a c-forest: a
     larger set, joined by `<->` and made of ancestors of `inner`. That set is empty where the
-    experiment sets a variable of `inner` itself.
+    experiment sets a variable of `inner` itself. Where the distributions were stated, `sources`
+    has them, and the set is empty too for one that fixes a parent of `inner` at another value.
     """
 
     inner: tuple[str, ...]
     forests: tuple[tuple[tuple[str, ...], tuple[str, ...]], ...]
+    sources: tuple[str, ...] = ()
 
     @property
     def outer(self) -> tuple[str, ...]:
@@ -41,10 +45,15 @@ class Hedge(Witness):
         inner = braced(self.inner)
         needed = f"the c-factor of {inner} (its distribution with its parents set)"
         sentences = [f"The answer needs {needed}."]
-        for randomised, forest in self.forests[:8]:
+        for place, (randomised, forest) in enumerate(self.forests[:8]):
             data = f"With {listed(randomised)} randomised" if randomised else "In the observations"
+            why = f"part of {inner} is itself set"
+            if self.sources:
+                data = f"In {self.sources[place]}"
+                if set(randomised).isdisjoint(self.inner):
+                    why = "it or a parent is held at a value that does not serve"
             hedge = f"hidden causes join {braced(forest)} into a hedge that hides it"
-            sentences.append(f"{data}, {hedge if forest else f'part of {inner} is itself set'}.")
+            sentences.append(f"{data}, {hedge if forest else why}.")
         return " ".join(sentences)
 
 
@@ -66,6 +75,20 @@ class Conflict(Witness):
         return (
             f"The answer needs {self.factor}, in which {self.variable} is both {first} and "
             f"{second} for the same unit; no experiment can show that."
+        )
+
+
+@dataclass(frozen=True, repr=False)
+class NotFound(Witness):
+    """The search of the do-calculus ended without a formula for `term`, which proves nothing."""
+
+    term: Probability
+    is_proof = False
+
+    def __str__(self) -> str:
+        return (
+            f"A full search of the do-calculus does not derive {self.term} from the data at hand. "
+            "That search is not known to be complete, so this is no proof that no formula exists."
         )
 
 

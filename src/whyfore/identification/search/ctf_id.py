@@ -11,7 +11,7 @@ from whyfore.core.errors import WhyforeError
 from whyfore.identification.counterfactual.worlds import Copy, Unfolding, equating_rule, is_plain
 from whyfore.identification.proof.steps import Independence, Position
 from whyfore.identification.proof.witness import Conflict, Unidentified
-from whyfore.identification.search.c_components import smallest_view
+from whyfore.identification.search.c_components import Need
 from whyfore.identification.search.diagram import Diagram, spread
 from whyfore.identification.search.id_algorithm import Interventions, factor_of
 from whyfore.query.formula import ONE, ZERO, summed
@@ -90,17 +90,21 @@ class Counterfactuals:
         return self.solve(self.rewrite("independence", atom, after, at, why), at)
 
     def _joint(self, atom: Probability, at: Position) -> Node:
-        def needs(diagram: Diagram) -> Iterable[int] | None:
+        def needs(diagram: Diagram) -> Iterable[Need] | None:
             unfolding = Unfolding(diagram.parent_names, facts=atom.outcomes)
-            return None if any(_clashes(diagram, unfolding)) else _c_components(diagram, unfolding)
+            found: dict[int, dict[str, Value]] = {}
+            for name, component, values in _held(diagram, unfolding):
+                if len(values) > 1:
+                    return None
+                stated = found.setdefault(component, {})
+                stated |= {} if isinstance(values[0], Copy) else {name: values[0]}
+            return sorted(found.items(), reverse=True)
 
-        if (components := needs(self.diagram)) is None:
+        if needs(self.diagram) is None:
             return self._despite_conflict(atom, at)
-        self.single.routes.require(components)
         named = self.diagram.mask(variables(atom))
         acted = self.diagram.mask(name for event in atom.outcomes for name, _ in event.world)
-        view = smallest_view(self.single.routes, named, acted, needs)
-        narrow = Counterfactuals(Interventions(view, self.derivation))
+        narrow = Counterfactuals(self.single.narrowed(named, acted, needs))
         over, whole = narrow._with_ancestors(atom)
         marginal = self.rewrite("probability", atom, summed(over, whole), at)
         return self.solve_each(marginal, at, narrow._by_c_components)
@@ -134,7 +138,7 @@ class Counterfactuals:
     def _despite_conflict(self, atom: Probability, at: Position) -> Node:
         """Get round a conflict by a binary variable's two levels, or else end the search."""
         unfolding = Unfolding(self.diagram.parent_names, facts=atom.outcomes)
-        variable, component, values = next(_clashes(self.diagram, unfolding))
+        variable, component, values = next(h for h in _held(self.diagram, unfolding) if h[2][1:])
         levels = self.single.routes.evidence.binary.get(variable, ())
         # Two levels are no help with clashing actions, or with one variable in two worlds.
         copies = {copy.variable: copy for copy in unfolding.copies}
@@ -205,15 +209,15 @@ def _c_components(diagram: Diagram, unfolding: Unfolding) -> list[int]:
     return list(diagram.c_components(diagram.mask(copy.variable for copy in unfolding.copies)))
 
 
-def _clashes(diagram: Diagram, unfolding: Unfolding) -> Iterator[tuple[str, int, list]]:
-    """Each variable with several values in one ctf-factor, its c-component, and the values."""
+def _held(diagram: Diagram, unfolding: Unfolding) -> Iterator[tuple[str, int, list]]:
+    """Each variable in each ctf-factor, that factor's c-component, and its values there."""
     component_of = {name: d for d in _c_components(diagram, unfolding) for name in diagram.named(d)}
     held: dict[tuple[str, int], dict[Copy | Value, None]] = {}
     for copy in unfolding.copies:
         own = (copy.variable, unfolding.values.get(copy, copy))
         for name, value in (*zip(diagram.parent_names[copy.variable], copy.inputs), own):
             held.setdefault((name, component_of[copy.variable]), {})[value] = None
-    return ((*place, list(values)) for place, values in held.items() if len(values) > 1)
+    return ((*place, list(values)) for place, values in held.items())
 
 
 def _ancestral_component(diagram: Diagram, unfolding: Unfolding, outcomes: Events) -> set[str]:

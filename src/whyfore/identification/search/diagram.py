@@ -137,6 +137,15 @@ class Diagram:
         component = self.connected(start, given, within)
         return (component | gather(self.parents, component)) & given
 
+    def essence(self, y: int, x: int, w: int) -> tuple[int, int]:
+        """The actions and conditions of the least form of P(y | do(x), w).
+
+        Rule 2 makes an action of every condition that it can, and rule 3 drops the idle actions.
+        The three rules equate two probabilities of y just when these are the same.
+        """
+        found = self.connected(y, w, self.ancestors(y | w, x))
+        return self.outside_parents(found), found & w
+
     def independence(self, y: int, z: int, given: int, into: int, out_of: int = 0) -> Independence:
         first, second, held = (tuple(map(Term, self.named(nodes))) for nodes in (y, z, given))
         return Independence((first, second), held, self.named(into), self.named(out_of))

@@ -12,7 +12,7 @@ from whyfore.identification.counterfactual.worlds import (
     is_plain,
     nil_rule,
 )
-from whyfore.identification.evidence import Evidence
+from whyfore.identification.evidence import Evidence, as_sources
 from whyfore.identification.proof.steps import Position, Step
 from whyfore.identification.proof.witness import Unidentified
 from whyfore.identification.search.c_components import Routes
@@ -21,12 +21,15 @@ from whyfore.identification.search.derivation import Derivation
 from whyfore.identification.search.diagram import Diagram
 from whyfore.identification.search.id_algorithm import Interventions
 from whyfore.identification.search.shortening import shortened
+from whyfore.identification.search.sources import completed, in_terms_of
+from whyfore.identification.search.do_search import Search, Searching
 from whyfore.query.formula import ZERO, AnyValue, Sum, ValueOf, free_symbols
 from whyfore.query.syntax import (
     Atom,
     Difference,
     Event,
     Expectation,
+    Level,
     Node,
     Probability,
     Product,
@@ -46,9 +49,17 @@ class Engine:
     def __init__(self, graph: Graph, query: Node, evidence: Evidence) -> None:
         self.query, self.evidence = query, evidence
         needed = [*variables(query), *evidence.randomised, *graph.selected]
+        for source in evidence.sources:
+            events = [event for event in source.outcomes if isinstance(event.value, Level)]
+            needed += [item.variable for item in (*events, *source.do, *source.given)]
         if evidence.every_experiment and not evidence.has(()):
             needed += graph.observed
         self.diagram = Diagram.of(graph, needed)
+        if evidence.sources:
+            named = {name for one in (query, *evidence.sources) for name in variables(one)}
+            unmeasured = self.diagram.mask(self.diagram.index.keys() - named)
+            self.diagram = self.diagram.without(unmeasured)
+        self._searches: dict[tuple[Probability, ...], Search] = {}
         self.selected = self.diagram.mask(graph.selected)
         self.open_values = free_symbols(query)
 
@@ -58,7 +69,7 @@ class Engine:
 
     def _part(self, node: Node, at: Position, steps: list[Step]) -> Node:
         if isinstance(node, Atom):
-            formula, derivation = (self._selected if self.selected else self._atom)(node, at)
+            formula, derivation = self._solved(node, at)
             if idle := [s for s in derivation.idle.values() if s in free_symbols(formula)]:
                 free = AnyValue(tuple(idle), formula)
                 formula = derivation.rewrite("any value", formula, free, at)
@@ -70,19 +81,58 @@ class Engine:
             return ZERO
         return node.with_parts([self._part(p, (*at, i), steps) for i, p in enumerate(node.parts)])
 
-    def _atom(self, atom: Atom, at: Position, condition: bool = False) -> tuple[Node, Derivation]:
-        """Solve an atom, with the selected nodes hidden or else, with `condition`, given."""
+    def _solved(self, atom: Atom, at: Position) -> tuple[Node, Derivation]:
+        if not self.selected:
+            return self._from_sources(atom, at, self.evidence)
+        with suppress(_Unrecoverable):
+            return self._selected(atom, at)
+        names = self.diagram.named(self.selected)
+        evidence = as_sources(self.evidence, self.diagram.named(self.diagram.nodes), names)
+        try:
+            formula, derivation = self._from_sources(atom, at, evidence)
+        except Unidentified:
+            raise WhyforeError(
+                f"The rows were selected on {listed(names)}, and no estimand was found that "
+                f"recovers {atom} from such rows; add data that were not selected as `sources`, "
+                f"or ask about the selected rows by adding the condition {names[0]}=1."
+            ) from None
+        return self._among_selected(formula, at, derivation), derivation
+
+    def _from_sources(self, atom: Atom, at: Position, data: Evidence) -> tuple[Node, Derivation]:
+        """By the routes; else a no that holds even with fuller data; else by the search."""
+        try:
+            return self._atom(atom, at, self.diagram, data)
+        except Unidentified:
+            if not data.sources:
+                raise
+        try:
+            self._atom(atom, at, self.diagram, completed(self.diagram, data))
+        except Unidentified as reason:
+            raise Unidentified(in_terms_of(reason.witness, data)) from None
+        search = self._searches.setdefault(data.sources, Search(Routes(self.diagram, data)))
+        return self._atom(atom, at, self.diagram, data, search=search)
+
+    def _atom(
+        self,
+        atom: Atom,
+        at: Position,
+        diagram: Diagram,
+        evidence: Evidence,
+        condition: bool = False,
+        search: Search | None = None,
+    ) -> tuple[Node, Derivation]:
+        """Solve an atom. With `condition`, rule 1 first makes the selected nodes conditions."""
         valued = (Symbol(name) for name, value in mentions(atom) if value is not None)
         derivation = Derivation([*self.open_values, *valued])
         if condition:
             atom = self._given_selection(atom, at, derivation, "rule 1")
-        if is_plain(atom) and self.evidence.has(setting.variable for setting in atom.do):
+        if is_plain(atom) and evidence.gives(atom):
             return atom, derivation
-        diagram = self.diagram if condition else self.diagram.without(self.selected)
-        solver = Counterfactuals(Interventions(Routes(diagram, self.evidence), derivation))
+        routes = Routes(diagram, evidence)
+        single = Searching(routes, derivation, search) if search else Interventions(routes, derivation)
         start = self._as_sum(atom, at, derivation) if isinstance(atom, Expectation) else atom
-        formula = derivation.solve_each(start, at, solver.solve)
-        return shortened(formula, at, diagram, derivation), derivation
+        formula = derivation.solve_each(start, at, Counterfactuals(single).solve)
+        return shortened(formula, at, diagram, derivation, evidence.gives), derivation
 
     def _as_sum(self, atom: Expectation, at: Position, derivation: Derivation) -> Node:
         name = atom.term.variable
@@ -100,20 +150,17 @@ class Engine:
         """Solve an atom so that every term is separated from the selection, or conditions on it."""
         names, barred = self.diagram.named(self.selected), None
         for condition in (True,) if set(names) & set(variables(atom)) else (False, True):
+            diagram = self.diagram if condition else self.diagram.without(self.selected)
             try:
                 with suppress(_Unrecoverable):
-                    formula, derivation = self._atom(atom, at, condition)
+                    formula, derivation = self._atom(atom, at, diagram, self.evidence, condition)
                     return self._among_selected(formula, at, derivation), derivation
             except Unidentified as reason:
                 barred = barred if condition else reason
         # A selected node with children is no common cause among the rows that it selects.
         if barred and not any(self.diagram.children[self.diagram.index[name]] for name in names):
             raise barred
-        raise WhyforeError(
-            f"The rows were selected on {listed(names)}, and no estimand was found that recovers "
-            f"{atom} from such rows; use data that were not selected, or ask about the selected "
-            f"rows by adding the condition {names[0]}=1."
-        )
+        raise _Unrecoverable
 
     def _among_selected(self, node: Node, at: Position, derivation: Derivation) -> Node:
         if isinstance(node, Atom):

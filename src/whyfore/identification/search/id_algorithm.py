@@ -2,30 +2,24 @@
 
 The search tries the shortest estimands first: the three rules alone, then back-door adjustment.
 Failing those it runs IDC (Shpitser and Pearl, 2006, arXiv:1206.6876) and the ID algorithm, in
-Tian and Pearl's (2002) form and for any number of experiments, on as few variables as it can.
+Tian and Pearl's (2002) form and for any number of sources, on as few variables as it can.
 """
 
-from collections.abc import Iterable, Mapping
+import itertools
+from collections.abc import Iterator
 
 from whyfore.core.errors import WhyforeError
 from whyfore.identification.proof.steps import Independence, Position
-from whyfore.identification.search.c_components import Route, Routes, blocks, smallest_view
+from whyfore.identification.search.c_components import Need, Needs, Route, Routes, blocks, smallest_view
 from whyfore.identification.search.derivation import Derivation
-from whyfore.identification.search.diagram import Diagram, spread
+from whyfore.identification.search.diagram import Diagram, members, pared, spread
+from whyfore.identification.search.moves import moved
+from whyfore.identification.search.sources import Source, Values, reads, values_of
 from whyfore.query.formula import product, summed
-from whyfore.query.syntax import (
-    Event,
-    Node,
-    Probability,
-    Quotient,
-    Setting,
-    Term,
-    Value,
-    as_seen,
-    variables,
-)
+from whyfore.query.syntax import Event, Node, Probability, Quotient, Setting, Symbol, Term, as_seen, variables
 
 MAX_DEPTH = 11
+_TRIES = 60  # at a smaller set of covariates
 
 
 class Interventions:
@@ -39,16 +33,27 @@ class Interventions:
     def solve(self, atom: Probability, at: Position) -> Node:
         if found := self._direct(atom, at):
             return found
-        atom = self._drop_idle_actions(atom, at, 0)
+        atom = self._drop_idle_actions(atom, at)
         return self._adjusted(atom, at) or (self._idc if atom.given else self._id)(atom, at)
 
     def factor(self, atom: Probability, at: Position) -> Node:
         """Solve the c-factor of a c-component, for which there must be a route."""
         if found := self._direct(atom, at):
             return found
-        component = self.diagram.mask_of(atom.outcomes)
-        route = self.routes.best(component)
+        route = self.routes.best(self.diagram.mask_of(atom.outcomes), values_of(atom))
         assert route is not None
+        return self._by_route(atom, at, route)
+
+    def narrowed(self, fixed: int, treated: int, needs: Needs) -> "Interventions":
+        """The solver in a small projection where each needed factor has a route, if there is one."""
+        view = smallest_view(self.routes.serving(fixed, needs), fixed, treated, needs)
+        return Interventions(view, self.derivation)
+
+    def _by_route(self, atom: Probability, at: Position, route: Route) -> Node:
+        if route.diagram is not self.diagram:
+            within = Interventions(Routes(route.diagram, self.routes.evidence), self.derivation)
+            return within._by_route(atom, at, route)
+        component = self.diagram.mask_of(atom.outcomes)
         if route.depth > MAX_DEPTH:
             raise WhyforeError(
                 f"{atom} is identifiable, but its estimand nests {route.depth - 1} ratios, each "
@@ -72,88 +77,68 @@ class Interventions:
     def _direct(self, atom: Probability, at: Position) -> Node | None:
         """The atom as one conditional of a distribution at hand, if the three rules get there."""
         y, x, w = self.diagram.roles(atom)
-        if self.routes.evidence.has(setting.variable for setting in atom.do):
-            return self._drop_conditions(atom, at)
-        for regime in self.routes.regimes:
-            if self._reaches(y, x, w, regime):
-                return self._move(atom, at, regime)
-        return None
+        essence, values = self.diagram.essence(y, x, w), values_of(atom)
+        if (source := self._source(y, x, essence, values)) is None:
+            return None
+        given = (essence[0] | essence[1] | source.given) & ~source.do
+        return self._move(atom, at, source.do, given, source.fixed)
 
-    def _reaches(self, y: int, x: int, w: int, regime: int) -> bool:
-        if regime & y or not self._exchangeable(y, w & regime, x, w & ~regime):
-            return False
-        x, w = x | w & regime, w & ~regime
-        above = self.diagram.ancestors(y | w, x)
-        acting = self.diagram.outside_parents(above) & ~regime
-        return not regime & above and self._exchangeable(y, acting, regime, w)
+    def _source(self, y: int, x: int, essence: tuple[int, int], values: Values) -> Source | None:
+        """A source that gives a probability, by preference one at its own values and actions."""
+        sources = self.routes.sources
+        if x and self.routes.evidence.every_experiment:
+            sources = [Source(~x, x)]
 
-    def _exchangeable(self, y: int, z: int, x: int, w: int) -> bool:
-        """Rule 2's condition for z in P(y | do(x), z, w)."""
-        diagram = self.diagram
-        return not z or not z & diagram.connected(y, w | z, diagram.ancestors(y | z | w, x))
+        def distance(source: Source) -> tuple[bool, int]:
+            return source.do != x, source.differs(self.diagram, values).bit_count()
 
-    def _move(self, atom: Probability, at: Position, regime: int) -> Probability:
-        """Take the steps that `_reaches` has found to be allowed."""
-        atom = self._to_actions(atom, at, regime)
+        ranked = sorted(sources, key=distance)
+        return next((s for s in ranked if reads(self.diagram, s, y, essence, values)), None)
+
+    def _move(self, atom: Probability, at: Position, x: int, w: int, fixed: Values) -> Probability:
+        return moved(self.diagram, self.derivation, atom, at, (x, w), fixed)
+
+    def _drop_idle_actions(self, atom: Probability, at: Position) -> Probability:
         y, x, w = self.diagram.roles(atom)
-        if added := regime & ~x:
-            idle = map(self.derivation.any_value, self.diagram.named(added))
-            do = (*atom.do, *(Setting(symbol.variable, symbol) for symbol in idle))
-            why = self.diagram.independence(y, added, x | w, into=x | added)
-            atom = self.rewrite("rule 3", atom, Probability(atom.outcomes, atom.given, do), at, why)
-        atom = self._drop_idle_actions(atom, at, regime)
-        if seen := self.diagram.mask_of(atom.do) & ~regime:
-            given = (*as_seen(self.among(atom.do, seen)), *atom.given)
-            after = Probability(atom.outcomes, given, self.among(atom.do, regime))
-            why = self.diagram.independence(y, seen, regime | w, into=regime, out_of=seen)
-            atom = self.rewrite("rule 2", atom, after, at, why)
-        return self._drop_conditions(atom, at)
-
-    def _to_actions(self, atom: Probability, at: Position, nodes: int) -> Probability:
-        y, x, w = self.diagram.roles(atom)
-        if not (moved := w & nodes):
-            return atom
-        do = (*atom.do, *(Setting(*event[:2]) for event in self.among(atom.given, moved)))
-        after = Probability(atom.outcomes, self.among(atom.given, ~moved), do)
-        why = self.diagram.independence(y, moved, x | w & ~moved, into=x, out_of=moved)
-        return self.rewrite("rule 2", atom, after, at, why)
-
-    def _drop_idle_actions(self, atom: Probability, at: Position, kept: int) -> Probability:
-        y, x, w = self.diagram.roles(atom)
-        idle = x & ~kept & ~self.diagram.outside_parents(self.diagram.ancestors(y | w, x))
-        if not idle:
-            return atom
-        after = Probability(atom.outcomes, atom.given, self.among(atom.do, ~idle))
-        why = self.diagram.independence(y, idle, x & ~idle | w, into=x)
-        return self.rewrite("rule 3", atom, after, at, why)
-
-    def _drop_conditions(self, atom: Probability, at: Position) -> Probability:
-        y, x, w = self.diagram.roles(atom)
-        needed, previous = w, 0
-        while needed and needed != previous:
-            within = self.diagram.ancestors(y | needed, x)
-            needed, previous = self.diagram.boundary(y, needed, within), needed
-        if needed == w:
-            return atom
-        after = Probability(atom.outcomes, self.among(atom.given, needed), atom.do)
-        why = self.diagram.independence(y, w & ~needed, x | needed, into=x)
-        return self.rewrite("rule 1", atom, after, at, why)
+        acting = self.diagram.outside_parents(self.diagram.ancestors(y | w, x))
+        return self._move(atom, at, acting, w, {})
 
     def _adjusted(self, atom: Probability, at: Position) -> Node | None:
-        """Σ_z P(y | x, w, z) P(z | w), in a distribution that randomises only some of x."""
-        y, x, w = self.diagram.roles(atom)
-        for regime in self.routes.regimes:
-            covariates = None if regime & ~x else self._back_door(y, x & ~regime, w, regime)
-            if covariates is not None:
-                break
-        else:
+        """Σ_z P(y | do(x), w, z) P(z | do(x), w), where each term is read from a source."""
+        if not (covariates := next(filter(None, self._adjustments(atom)), None)):
             return None
         over = [self.derivation.fresh(name) for name in self.diagram.named(covariates)]
         strata = tuple(Event(symbol.variable, symbol) for symbol in over)
         factors = [Probability(atom.outcomes, (*atom.given, *strata), atom.do)]
-        factors += [Probability(strata, atom.given, atom.do)] if strata else []
+        factors += [Probability(strata, atom.given, atom.do)]
         mixture = self.rewrite("probability", atom, summed(over, product(factors)), at)
-        return self.solve_each(mixture, at, lambda a, at: self._move(a, at, regime))
+        return self.solve_each(mixture, at, self.solve)
+
+    def _adjustments(self, atom: Probability) -> Iterator[int | None]:
+        """Back-door sets within one experiment, and then covariates that two sources share."""
+        diagram, sources, values = self.diagram, self.routes.sources, values_of(atom)
+        y, x, w = diagram.roles(atom)
+        for source in sources:
+            if not source.do & ~x and source.nodes == diagram.nodes and not source.given:
+                if not source.fixed:
+                    yield self._back_door(y, x & ~source.do, w, source.do)
+
+        def serves(z: int) -> bool:
+            terms = (y, w | z), (z, w)
+            return all(self._source(a, x, diagram.essence(a, x, c), values) for a, c in terms)
+
+        def smaller(z: int, nodes: int) -> int | None:
+            return z & ~nodes if serves(z & ~nodes) else None
+
+        stated = [source for source in sources if source.text]
+        for barred in (spread(diagram.children, x, -1), x):
+            for first, second in itertools.product(stated, repeat=2):
+                within = diagram.ancestors(y | x | w | first.given, first.do)
+                z = first.nodes & second.outcomes & within & ~(barred | y | w | first.do)
+                z &= ~diagram.mask(first.fixed)
+                if z and not y & ~first.outcomes and serves(z):
+                    z &= sum(diagram.essence(y, x, w | z))
+                    yield pared(z, members(z), smaller, _TRIES) if serves(z) else None
 
     def _back_door(self, y: int, x: int, w: int, regime: int) -> int | None:
         """The smaller of the minimal back-door sets nearest to y and to x, if there is any."""
@@ -172,7 +157,7 @@ class Interventions:
         """IDC: turn conditions into interventions where rule 2 allows, and then take a ratio."""
         y, x, w = self.diagram.roles(atom)
         if apart := w & ~self.diagram.connected(y, w, self.diagram.ancestors(y | w, x)):
-            return self.solve(self._to_actions(atom, at, apart), at)
+            return self.solve(self._move(atom, at, x | apart, w & ~apart, {}), at)
         return self.solve_each(self.ratio(atom, at), at, self.solve)
 
     def ratio(self, atom: Probability, at: Position) -> Node:
@@ -187,11 +172,11 @@ class Interventions:
         """ID: a sum over the outcomes' ancestors, of a c-factor for each of their c-components."""
         y, x, _ = self.diagram.roles(atom)
 
-        def needs(diagram: Diagram) -> Iterable[int]:
-            return diagram.c_components(diagram.ancestors(y, x))
+        def needs(diagram: Diagram) -> Iterator[Need]:
+            return ((d, values) for d in diagram.c_components(diagram.ancestors(y, x)))
 
-        self.routes.require(needs(self.diagram))
-        view = Interventions(smallest_view(self.routes, y | x, x, needs), self.derivation)
+        values = values_of(atom)
+        view = self.narrowed(y | x, x, needs)
         marginal = view._as_marginal(atom, at, view.diagram.ancestors(y, x))
         return self.solve_each(marginal, at, view._by_c_components)
 
@@ -206,7 +191,7 @@ class Interventions:
         components = list(self.diagram.c_components(self.diagram.mask_of(atom.outcomes)))
         if len(components) == 1:
             return self.factor(atom, at)
-        values = {item[0]: item[1] for item in (*atom.outcomes, *atom.do)}
+        values = values_of(atom)
         return self.factorise(atom, [factor_of(self.diagram, d, values) for d in components], at)
 
     def _run(self, atom: Probability, at: Position, route: Route) -> Node:
@@ -219,15 +204,19 @@ class Interventions:
                 self._as_marginal(part, at, route.host), at, self.factor
             )
 
-        atom = self._move(atom, at, self.diagram.outside_parents(route.host))
+        above = self.diagram.outside_parents(route.host)
+        bearing = sum(self.diagram.essence(*self.diagram.roles(atom)))
+        atom = self._move(atom, at, above, bearing & ~above, route.fixed)
         return self.solve_each(self.ratio(atom, at), at, from_host)
 
 
-def factor_of(diagram: Diagram, component: int, values: Mapping[str, Value]) -> Probability:
+def factor_of(diagram: Diagram, component: int, values: Values) -> Probability:
     """The c-factor Q[component]: the probability of its values, with its parents set to theirs."""
-    events = tuple(Event(name, values[name]) for name in diagram.named(component))
-    above = diagram.named(diagram.outside_parents(component))
-    return Probability(events, (), tuple(Setting(name, values[name]) for name in above))
+    own, above = (
+        [(name, values.get(name, Symbol(name))) for name in diagram.named(nodes)]
+        for nodes in (component, diagram.outside_parents(component))
+    )
+    return Probability(tuple(Event(*e) for e in own), (), tuple(Setting(*s) for s in above))
 
 
 def _with_observed_joined(factors: list[Probability]) -> list[Probability]:

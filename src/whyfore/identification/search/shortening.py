@@ -6,7 +6,7 @@ cancelled, and each sum closes again round the factors that need it.
 """
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from whyfore.identification.proof.steps import Position
@@ -28,19 +28,24 @@ from whyfore.query.syntax import (
 )
 
 
-def shortened(formula: Node, at: Position, diagram: Diagram, derivation: Derivation) -> Node:
-    """The formula as short as we can make it, with the steps put on record."""
+Allowed = Callable[[Probability], bool]
+
+
+def shortened(
+    formula: Node, at: Position, diagram: Diagram, derivation: Derivation, allowed: Allowed
+) -> Node:
+    """The formula as short as it gets with terms that are `allowed`; the steps go on record."""
     changes: dict[Position, Node] = {}
 
     def rebuilt(part: Node, place: Position, in_product: bool) -> Node:
         if isinstance(part, Product) and not in_product:
-            changes.update(_paddings(part, place, diagram, derivation))
+            changes.update(_paddings(part, place, diagram, derivation, allowed))
         inner = isinstance(part, Product)
         parts = [rebuilt(below, (*place, i), inner) for i, below in enumerate(part.parts)]
         return changes.get(place) or part.with_parts(parts)
 
     aligned = rebuilt(formula, at, False)
-    return derivation.rewrite("probability", aligned, simplified(aligned), at)
+    return derivation.rewrite("probability", aligned, simplified(aligned, allowed), at)
 
 
 def _placed(node: Node, at: Position) -> list[tuple[Probability, Position]]:
@@ -50,7 +55,7 @@ def _placed(node: Node, at: Position) -> list[tuple[Probability, Position]]:
 
 
 def _paddings(
-    node: Product, at: Position, diagram: Diagram, derivation: Derivation
+    node: Product, at: Position, diagram: Diagram, derivation: Derivation, allowed: Allowed
 ) -> dict[Position, Node]:
     """Add separated conditions to the factors that would then chain with earlier ones.
 
@@ -72,7 +77,11 @@ def _paddings(
                 continue
             if z and diagram.boundary(y, w | z, diagram.ancestors(y | w | z, x)) & z:
                 continue
-            changes[place] = Probability(atom.outcomes, (*atom.given, *missing), atom.do)
+            padded = Probability(atom.outcomes, (*atom.given, *missing), atom.do)
+            held = tuple(event for event in atom.given if event in conditions)
+            if not allowed(Probability((*outcomes, *atom.outcomes), held, atom.do)):
+                continue
+            changes[place] = padded
             why = diagram.independence(y, z, x | w, into=x)
             derivation.rewrite("rule 1", atom, changes[place], place, why)
             outcomes += atom.outcomes
@@ -82,16 +91,16 @@ def _paddings(
     return changes
 
 
-def simplified(node: Node) -> Node:
+def simplified(node: Node, allowed: Allowed) -> Node:
     """An equal formula with no more terms. No two sums in one product may share a symbol."""
     if not node.parts:
         return node
-    node = node.with_parts([simplified(part) for part in node.parts])
+    node = node.with_parts([simplified(part, allowed) for part in node.parts])
     if isinstance(node, Addition | Difference):
         if node.left == ZERO and isinstance(node, Addition):
             return node.right
         return node.left if node.right == ZERO else node
-    return _Open(_cancelled(node) if isinstance(node, Quotient) else node).closed()
+    return _Open(_cancelled(node) if isinstance(node, Quotient) else node, allowed).closed()
 
 
 def _factors(node: Node) -> tuple[list[Node], list[Node]]:
@@ -134,7 +143,8 @@ def _factor(node: Node, divides: bool = False) -> _Factor:
 class _Open:
     """A sum of a product, with each bound symbol's rank among the sums that it came from."""
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, allowed: Allowed) -> None:
+        self.allowed = allowed
         self.ranks: dict[Symbol, int] = {}
         self.factors: list[_Factor] = []
         self._absorb(node)
@@ -184,10 +194,11 @@ class _Open:
         ends: dict[frozenset, tuple[int, Probability]] = {}
         merged = False
         for place, atom in found:
-            if start := ends.pop(_key(atom, atom.given), None):
-                self.factors[start[0]] = _factor(ONE)
-                atom = Probability((*start[1].outcomes, *atom.outcomes), start[1].given, atom.do)
-                self.factors[place], merged = _factor(atom), True
+            if start := ends.get(key := _key(atom, atom.given)):
+                joint = Probability((*start[1].outcomes, *atom.outcomes), start[1].given, atom.do)
+                if self.allowed(joint):
+                    self.factors[ends.pop(key)[0]] = _factor(ONE)
+                    atom, self.factors[place], merged = joint, _factor(joint), True
             ends[_key(atom, (*atom.outcomes, *atom.given))] = place, atom
         return merged
 
@@ -215,7 +226,8 @@ class _Open:
             return False
         node, place = users[0].node, self.factors.index(users[0])
         if isinstance(node, Addition | Difference):
-            means = [simplified(Sum((symbol,), Product((weight.node, p)))) for p in node.parts]
+            sums = (Sum((symbol,), Product((weight.node, part))) for part in node.parts)
+            means = [simplified(part, self.allowed) for part in sums]
             self.factors[place] = _factor(node.with_parts(means))
         elif (
             isinstance(node, Probability)
