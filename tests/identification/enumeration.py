@@ -174,13 +174,18 @@ def random_sources(rng, order, levels, whole=False):
     """
 
     def valued(names, share):
-        return {name: rng.randrange(levels[name]) if rng.random() < share else None for name in names}
+        return {
+            name: rng.randrange(levels[name]) if rng.random() < share else None for name in names
+        }
 
     sources = []
     for _ in range(rng.randint(1, 4)):
         names = rng.sample(order, len(order))
         x = [names.pop() for _ in range(rng.choice([0, 0, 1, 1, 2]))]
-        w = [names.pop() for _ in range(0 if whole else min(rng.choice([0, 1, 1, 2]), len(names) - 1))]
+        w = [
+            names.pop()
+            for _ in range(0 if whole else min(rng.choice([0, 1, 1, 2]), len(names) - 1))
+        ]
         y = names if whole else names[: rng.randint(1, len(names) + 2)]
         sources.append((valued(y, 0 if whole else 0.04), valued(x, 0.2), valued(w, 0.4)))
     return sources
@@ -198,7 +203,9 @@ def random_populations(rng):
     edges = [*graph.edges, *(("S", "->", name) for name in rng.sample(order, rng.randint(1, 2)))]
     levels = dict.fromkeys(order, 2) | {"S": 3}
     sources = [(dict.fromkeys(order), {}, {"S": 0})] * (rng.random() < 0.8)
-    sources += [(y, x, {"S": rng.randrange(3)}) for y, x, _ in random_sources(rng, order, levels, True)]
+    sources += [
+        (y, x, {"S": rng.randrange(3)}) for y, x, _ in random_sources(rng, order, levels, True)
+    ]
     return Graph.from_edges(edges, [*order, "S"]), order, levels, sources
 
 

@@ -50,7 +50,12 @@ def identify(arguments: Namespace) -> None:
         experiments = "all"
     observational = not arguments.no_observation
     result = wf.identify(
-        graph, arguments.query, experiments, observational, binary=arguments.binary, sources=arguments.sources
+        graph,
+        arguments.query,
+        experiments,
+        observational,
+        binary=arguments.binary,
+        sources=arguments.sources,
     )
     text, data = result.describe(), result.to_dict()
     if result.formula is not None and arguments.latex:

@@ -1,14 +1,24 @@
 """What there is to identify from."""
 
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
-from itertools import combinations
 from dataclasses import dataclass, field
+from itertools import combinations
 from typing import Any
 
 from whyfore.core.errors import WhyforeError, as_names, is_several, require_flag
 from whyfore.identification.counterfactual.worlds import is_plain, outcomes_of
 from whyfore.query.parser import parse_query
-from whyfore.query.syntax import Atom, Inequality, Level, Node, Probability, mentions, Event, Setting, Symbol
+from whyfore.query.syntax import (
+    Atom,
+    Event,
+    Inequality,
+    Level,
+    Node,
+    Probability,
+    Setting,
+    Symbol,
+    mentions,
+)
 
 _MOST_SUBSETS = 7
 
@@ -60,7 +70,7 @@ def is_part_of(atom: Atom, source: Probability) -> bool:
 
 
 def as_sources(evidence: Evidence, nodes: Sequence[str], selected: Collection[str]) -> Evidence:
-    """The same evidence with each regime as a source, which measures `nodes` in the selected rows."""
+    """The same evidence with each regime as a source, of `nodes` in the selected rows."""
     regimes = list(evidence.regimes)
     if evidence.every_experiment:
         free = [name for name in nodes if name not in selected]
@@ -78,7 +88,9 @@ def as_sources(evidence: Evidence, nodes: Sequence[str], selected: Collection[st
     return Evidence((), False, evidence.binary, tuple(sources))
 
 
-def read_evidence(experiments: Any, observational: Any, binary: Any, sources: tuple[Probability, ...] = ()) -> Evidence:
+def read_evidence(
+    experiments: Any, observational: Any, binary: Any, sources: tuple[Probability, ...] = ()
+) -> Evidence:
     """The arguments of `identify`, checked."""
     require_flag("observational", observational)
     every = isinstance(experiments, str) and experiments == "all"

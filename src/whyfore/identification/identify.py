@@ -22,9 +22,9 @@ from whyfore.query.inequalities import as_indicators, indicators, with_indicator
 from whyfore.query.parser import parse_query, shorthand
 from whyfore.query.syntax import (
     Effect,
+    Event,
     Level,
     Node,
-    Event,
     Probability,
     Product,
     Symbol,

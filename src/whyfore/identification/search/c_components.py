@@ -72,19 +72,23 @@ class Routes:
         If none do, this ends the search.
         """
         for nodes in dict.fromkeys([self.diagram.nodes, *(s.nodes | fixed for s in self.sources)]):
-            routes = self if nodes == self.diagram.nodes else Routes(self._onto(nodes), self.evidence)
+            routes = (
+                self if nodes == self.diagram.nodes else Routes(self._onto(nodes), self.evidence)
+            )
             if routes.hardest(needs(routes.diagram)) is not None:
                 return routes
         component, values = next(n for n in needs(self.diagram) or () if not self.best(*n))
         named, forests = self.diagram.named, []
         for source in self.sources:
             barred = self._from(source, component, values)
-            forests.append((named(source.do), named(barred and self.c_forest(component, source.do))))
+            forests.append(
+                (named(source.do), named(barred and self.c_forest(component, source.do)))
+            )
         stated = tuple(source.text for source in self.sources if source.text)
         raise Unidentified(Hedge(named(component), tuple(forests), stated))
 
     def _from(self, source: Source, component: int, values: Values) -> Route | int:
-        """The route from one source, or else the hedge that bars it, or 0 if it has no such factor."""
+        """The route from one source, or else the hedge that bars it, or 0 if it lacks the factor."""
         if component & ~source.outcomes:
             return 0
         family = component | self.diagram.outside_parents(component) if source.text else 0

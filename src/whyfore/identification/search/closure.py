@@ -192,7 +192,7 @@ class Closure:
             costs = self._cost[touched]
             best = self._cost << 32
             for number, law in enumerate(LAWS):
-                total = sum(costs[part] for part in law.body) + law.cost
+                total = costs[list(law.body)].sum(axis=0) + law.cost
                 better = total < costs[law.head]
                 if law.kind != "ratio":
                     better &= summable[law.head][active]

@@ -111,7 +111,12 @@ class _Clustered:
             for links in (self.diagram.parents, self.diagram.siblings)
         )
         seeds = [
-            Seed(self.packed(s.outcomes), self.packed(s.do), self.packed(s.given), self.profile(s.fixed))
+            Seed(
+                self.packed(s.outcomes),
+                self.packed(s.do),
+                self.packed(s.given),
+                self.profile(s.fixed),
+            )
             for s in search.sources
         ]
         counts, determined = list(map(len, self.levels)), self.packed(_indicators(self.diagram))
@@ -138,7 +143,9 @@ class _Clustered:
         for order in islice(permutations(c for c in self.clusters if c & outcomes), _ORDERS):
             links, given = [], atom.given
             for cluster in order:
-                links.append(Probability(self.diagram.among(atom.outcomes, cluster), given, atom.do))
+                links.append(
+                    Probability(self.diagram.among(atom.outcomes, cluster), given, atom.do)
+                )
                 given += links[-1].outcomes
             if (cost := sum(self.closure.cost(*self.key(link)) for link in links)) < least:
                 best, least = links[::-1], cost
@@ -158,7 +165,9 @@ class Searching(Interventions):
         clustered = self.search.around(atom)
         if (links := clustered.chain(atom)) is None:
             raise self._failure(atom)
-        whole = Searching(Routes(clustered.diagram, self.routes.evidence), self.derivation, self.search)
+        whole = Searching(
+            Routes(clustered.diagram, self.routes.evidence), self.derivation, self.search
+        )
         chain = self.rewrite("probability", atom, product(links), at)
         return self.solve_each(chain, at, lambda a, at: whole._derived(a, at, clustered))
 

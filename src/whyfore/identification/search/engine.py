@@ -19,10 +19,10 @@ from whyfore.identification.search.c_components import Routes
 from whyfore.identification.search.ctf_id import Counterfactuals, require_possible
 from whyfore.identification.search.derivation import Derivation
 from whyfore.identification.search.diagram import Diagram
+from whyfore.identification.search.do_search import Search, Searching
 from whyfore.identification.search.id_algorithm import Interventions
 from whyfore.identification.search.shortening import shortened
 from whyfore.identification.search.sources import completed, in_terms_of
-from whyfore.identification.search.do_search import Search, Searching
 from whyfore.query.formula import ZERO, AnyValue, Sum, ValueOf, free_symbols
 from whyfore.query.syntax import (
     Atom,
@@ -51,7 +51,7 @@ class Engine:
         needed = [*variables(query), *evidence.randomised, *graph.selected]
         for source in evidence.sources:
             events = [event for event in source.outcomes if isinstance(event.value, Level)]
-            needed += [item.variable for item in (*events, *source.do, *source.given)]
+            needed += [item[0] for item in (*events, *source.do, *source.given)]
         if evidence.every_experiment and not evidence.has(()):
             needed += graph.observed
         self.diagram = Diagram.of(graph, needed)
@@ -129,7 +129,9 @@ class Engine:
         if is_plain(atom) and evidence.gives(atom):
             return atom, derivation
         routes = Routes(diagram, evidence)
-        single = Searching(routes, derivation, search) if search else Interventions(routes, derivation)
+        single = (
+            Searching(routes, derivation, search) if search else Interventions(routes, derivation)
+        )
         start = self._as_sum(atom, at, derivation) if isinstance(atom, Expectation) else atom
         formula = derivation.solve_each(start, at, Counterfactuals(single).solve)
         return shortened(formula, at, diagram, derivation, evidence.gives), derivation

@@ -10,13 +10,30 @@ from collections.abc import Iterator
 
 from whyfore.core.errors import WhyforeError
 from whyfore.identification.proof.steps import Independence, Position
-from whyfore.identification.search.c_components import Need, Needs, Route, Routes, blocks, smallest_view
+from whyfore.identification.search.c_components import (
+    Need,
+    Needs,
+    Route,
+    Routes,
+    blocks,
+    smallest_view,
+)
 from whyfore.identification.search.derivation import Derivation
 from whyfore.identification.search.diagram import Diagram, members, pared, spread
 from whyfore.identification.search.moves import moved
 from whyfore.identification.search.sources import Source, Values, reads, values_of
 from whyfore.query.formula import product, summed
-from whyfore.query.syntax import Event, Node, Probability, Quotient, Setting, Symbol, Term, as_seen, variables
+from whyfore.query.syntax import (
+    Event,
+    Node,
+    Probability,
+    Quotient,
+    Setting,
+    Symbol,
+    Term,
+    as_seen,
+    variables,
+)
 
 MAX_DEPTH = 11
 _TRIES = 60  # at a smaller set of covariates
@@ -45,7 +62,7 @@ class Interventions:
         return self._by_route(atom, at, route)
 
     def narrowed(self, fixed: int, treated: int, needs: Needs) -> "Interventions":
-        """The solver in a small projection where each needed factor has a route, if there is one."""
+        """The solver in a small projection where each needed factor has a route."""
         view = smallest_view(self.routes.serving(fixed, needs), fixed, treated, needs)
         return Interventions(view, self.derivation)
 
@@ -119,9 +136,9 @@ class Interventions:
         diagram, sources, values = self.diagram, self.routes.sources, values_of(atom)
         y, x, w = diagram.roles(atom)
         for source in sources:
-            if not source.do & ~x and source.nodes == diagram.nodes and not source.given:
-                if not source.fixed:
-                    yield self._back_door(y, x & ~source.do, w, source.do)
+            is_whole = source.nodes == diagram.nodes and not (source.given or source.fixed)
+            if is_whole and not source.do & ~x:
+                yield self._back_door(y, x & ~source.do, w, source.do)
 
         def serves(z: int) -> bool:
             terms = (y, w | z), (z, w)

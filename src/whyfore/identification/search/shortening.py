@@ -27,7 +27,6 @@ from whyfore.query.syntax import (
     variables,
 )
 
-
 Allowed = Callable[[Probability], bool]
 
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from whyfore.identification.evidence import Evidence
+from whyfore.identification.proof.witness import Hedge, Witness
 from whyfore.identification.search.diagram import Diagram, members
 from whyfore.query.syntax import Event, Level, Probability, Symbol, Value, map_mentions
-from whyfore.identification.proof.witness import Hedge, Witness
 
 Values = Mapping[str, Value]  # a variable that is not listed has an open value
 
