@@ -88,7 +88,7 @@ class Routes:
         raise Unidentified(Hedge(named(component), tuple(forests), stated))
 
     def _from(self, source: Source, component: int, values: Values) -> Route | int:
-        """The route from one source, or else the hedge that bars it, or 0 if it lacks the factor."""
+        """The route from one source, or the hedge that bars it, or 0 if it lacks the factor."""
         if component & ~source.outcomes:
             return 0
         family = component | self.diagram.outside_parents(component) if source.text else 0
