@@ -42,6 +42,12 @@ def test_the_lstm_finds_it_too():
     assert links(discover(series(), network="lstm", hidden=4, steps=50)) == TRUTH
 
 
+def test_a_weak_lag_beside_a_strong_one():
+    frame = series()
+    frame["Z"] += 0.25 * frame.Y.shift(2, fill_value=0)
+    assert links(discover(frame)) == TRUTH | {("Y", "Z", 2)}
+
+
 def test_strengths_are_in_the_original_units_and_gaps_are_skipped():
     frame = series() * [1, 1, 100]
     frame.iloc[100, 0] = np.nan

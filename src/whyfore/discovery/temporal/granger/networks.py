@@ -70,8 +70,14 @@ def _network(weights: Weights) -> Callable[[Weights, jax.Array, jax.Array], jax.
 @jax.jit
 def squared_errors(weights: Weights, design: Design) -> jax.Array:
     """Targets by rows."""
-    predicted = jax.vmap(_network(weights), (0, 0, None))(weights, design.allowed, design.past)
-    return (design.present - predicted) ** 2
+    fitted = jax.vmap(_network(weights), (0, 0, None))(weights, design.allowed, design.past)
+    return (design.present - fitted) ** 2
+
+
+@jax.jit
+def predicted(weights: Weights, allowed: jax.Array, past: jax.Array) -> jax.Array:
+    """By one target's network."""
+    return _network(weights)(weights, allowed, past)
 
 
 @jax.jit

@@ -3,13 +3,15 @@
 Each series is predicted from the past of all by its own MLP or LSTM. A group penalty on the input
 weights, applied by proximal steps, sets those of a useless source to exactly zero. The penalty
 rises along a path, and each target takes the point that best predicts the last fifth of the time,
-with a penalty for each link.
+with a penalty for each group that is left.
 
-Departures: the proximal steps have momentum; the LSTM sees `max_lag` steps; and, as a group of
-weights does not single out a lag, a link is drawn at the lags to which the prediction is most
-sensitive, and only if that sensitivity stands out from the noise.
+Departures: the proximal steps have momentum; the LSTM sees `max_lag` steps; and a source with
+weights is drawn only if it passes a test of what it adds to the prediction. A group of weights
+does not single out a lag, so it is drawn at the lag to which the prediction is most sensitive,
+and at each other that passes the same test.
 """
 
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -21,32 +23,33 @@ from whyfore.discovery.continuous.fitting import require_network
 from whyfore.discovery.continuous.neural.cache import cached_compilation
 from whyfore.discovery.continuous.neural.extra import jax
 from whyfore.discovery.continuous.neural.rows import FEWEST_ROWS, on_grid, padded
-from whyfore.discovery.continuous.neural.training import require_finite, single
+from whyfore.discovery.continuous.neural.training import Weights, require_finite, single
 from whyfore.discovery.learner import Found
 from whyfore.discovery.temporal.granger import networks
 from whyfore.discovery.temporal.granger.granger import prediction_note
 from whyfore.discovery.temporal.links import Links
 from whyfore.discovery.temporal.preparation.series import Series
 from whyfore.stats.missing import complete_case_notes, complete_rows
-from whyfore.stats.standardising import moments
+from whyfore.stats.standardising import centred, moments
 
 METHOD = "neural-granger"
 GROUPS = {"mlp": ("sparse-group", "group", "hierarchical"), "lstm": ("group",)}
 PATH = np.geomspace(0.01, 3, 15)
 HELD_OUT = 0.2
-LINK_PENALTY = 3.0  # for each link, in twice the held-out log-likelihood
-LAG_SHARE = 0.5  # of the sensitivity to a source's strongest lag, for another lag to be drawn
+GROUP_PENALTY = 3.0  # for each group of weights, in twice the held-out log-likelihood
+ALPHA = 0.001  # family-wise; strict, as the network was fitted to most of the rows tested
 MOST_ACTIVATIONS = 2e8
 
 
 class Point(NamedTuple):
-    """The fit at one penalty. All but `errors` are over (target, lag, source).
+    """The fit at one penalty. The last three are over (target, lag, source).
 
     `links` have weights that are not zero; `slopes` and `squares` are the mean and the mean square
     of the prediction's derivative.
     """
 
     sparsity: float
+    weights: Weights
     errors: np.ndarray
     links: np.ndarray
     slopes: np.ndarray
@@ -107,16 +110,15 @@ def learn(
     points = _trace(groups, networks.Descent.at(start), design, held, path, steps, sparsity is None)
 
     counts = np.array([point.links.sum(axis=(1, 2)) for point in points])
+    counts = counts / series.max_lag if groups == "group" else counts
     errors = np.array([point.errors for point in points])
-    picks = (held.sum() * np.log(errors + 1e-12) + LINK_PENALTY * counts).argmin(axis=0)
+    picks = (held.sum() * np.log(errors + 1e-12) + GROUP_PENALTY * counts).argmin(axis=0)
     if sparsity is not None:
         picks[:] = len(points) - 1
     present, strength = np.zeros_like(series.banned), np.zeros(series.banned.shape)
-    # About the largest squared slope that a regression on pure noise would show, for unit noise.
-    floor = 2 * np.log(series.width**2 * series.max_lag) / len(held)
+    critical = -NormalDist().inv_cdf(ALPHA / (series.width**2 * series.max_lag))
     for target, point in enumerate(points[pick] for pick in picks):
-        clear = point.squares[target] > floor * point.errors[target]
-        present[1:, :, target] = point.links[target] & clear
+        present[1:, :, target] = _needed(point, design, target, len(held), critical)
         strength[1:, :, target] = point.slopes[target]
     strength *= spread / np.where(spread > 0, spread, 1)[:, None]
     details = {"rows": len(lagged), "path": _path_table(series, points, picks)}
@@ -153,11 +155,43 @@ def _trace(
             require_finite(METHOD, errors)
             slopes = networks.slopes(descent.weights, design, training)
             means, squares = np.asarray(slopes).swapaxes(0, 1)
-            links = squares > LAG_SHARE**2 * squares.max(axis=1, keepdims=True)
-            points.append(Point(float(sparsity), errors, links, means, squares))
-            if may_stop and not links.any():
+            weights = jax.device_get(descent.weights)
+            points.append(Point(float(sparsity), weights, errors, squares > 0, means, squares))
+            if may_stop and not squares.any():
                 break
     return points
+
+
+def _needed(
+    point: Point, design: networks.Design, target: int, rows: int, critical: float
+) -> np.ndarray:
+    """Over (lag, source), the target's inputs that add to its prediction.
+
+    The inputs under test are replaced by their linear prediction from the others. If they are
+    needless, the change that this makes in the output is uncorrelated with the errors that are
+    then left, however the penalty has spread the weights over correlated inputs.
+    """
+    own = {name: weights[target] for name, weights in point.weights.items()}
+    past, inputs = np.asarray(design.past), np.argwhere(point.links[target])
+    allowed, present = np.asarray(design.allowed)[target], np.asarray(design.present)[target]
+    whole = np.asarray(networks.predicted(own, allowed, past))
+    used = past[*inputs.T, :rows].astype(float)
+    used -= used.mean(axis=1, keepdims=True)
+    precision = np.linalg.inv(used @ used.T + 1e-6 * rows * np.eye(len(used)))
+
+    def adds(places: np.ndarray) -> bool:
+        changed, among = past.copy(), precision[np.ix_(places, places)]
+        changed[*inputs[places].T, :rows] -= np.linalg.solve(among, precision[places]) @ used
+        without = np.asarray(networks.predicted(own, allowed, changed))
+        products = centred((whole - without)[:rows]) * centred((present - without)[:rows])
+        return bool(products.sum() > critical * np.linalg.norm(products))
+
+    needed = np.zeros(point.links[target].shape, bool)
+    for source in np.unique(inputs[:, 1]):
+        if adds(places := np.flatnonzero(inputs[:, 1] == source)):
+            needed[*inputs[places].T] = [adds(place) for place in places[:, None]]
+            needed[point.squares[target][:, source].argmax(), source] = True
+    return needed
 
 
 def _path_table(series: Series, points: list[Point], picks: np.ndarray) -> pd.DataFrame:
