@@ -1,54 +1,64 @@
-"""Orienting the contemporaneous links, from verdicts on unshielded triples."""
+"""PCMCI+'s collider and rule phases (Runge, 2020, algorithms S2 and S3, arXiv:2003.03685)."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterable
 
 import numpy as np
 
-from whyfore.discovery.constraint.directions import Directions
+from whyfore.discovery.constraint.directions import Directions, closure
 from whyfore.graph.primitives.pdag import Pair, Pdag
 
-
-class Verdict(NamedTuple):
-    """Whether `middle` is a collider between two columns. A larger `margin` is surer."""
-
-    margin: float
-    source: int
-    middle: int
-    target: int
-    collider: bool
+Triple = tuple[int, int, int]  # unshielded, with the middle second
 
 
 def orient(
-    sources: list[set[int]], verdicts: Iterable[Verdict], banned: np.ndarray, demanded: np.ndarray
+    sources: list[set[int]],
+    colliders: Iterable[Triple],
+    ambiguous: Collection[Triple],
+    banned: np.ndarray,
+    demanded: np.ndarray,
 ) -> tuple[np.ndarray, list[Pair]]:
-    """The links over [lag, source, target], and the pairs on which the verdicts conflict.
+    """The links over [lag, source, target], and the pairs whose directions conflict.
 
-    Time and knowledge come first, then the verdicts from the surest down. A link that is left
-    without a direction is marked both ways.
+    Time and knowledge come first. A link that is left without a direction is marked both ways.
     """
     width, size = len(sources), len(banned) * len(sources)
     pairs = [(a, b) for b in range(width) for a in sorted(sources[b])]
-    known = [(a, b) for a, b in pairs if a >= width or banned[0, b, a]]
-    known.sort(key=lambda pair: not demanded.reshape(size, width)[pair])
-    trial = Directions(size, pairs)
+    known = [(a, b) for a, b in pairs if a < width and banned[0, b, a]]
+    known.sort(key=lambda pair: not demanded[0][pair])
+    trial = Directions(width, known)
     # The knowledge may leave a link no direction but one that closes a cycle.
-    impossible = {frozenset(pair) for pair in known if not trial.direct(pair)}
-    known, pairs = ([p for p in part if frozenset(p) not in impossible] for part in (known, pairs))
+    known = [pair for pair in known if trial.direct(pair)]
+    free = [(a, b) for a, b in pairs if a < b and not banned[0, a, b] and not banned[0, b, a]]
+    graph = Pdag(size, [*known, *((a, b) for a, b in pairs if a >= width)], free)
+    conflicts: set[Pair] = set()
 
-    directions, conflicts = Directions(size, pairs), set()
-    directions.direct(*known)
-    for margin, a, middle, c, collider in sorted(verdicts, reverse=True):
-        if not {a, c} <= directions.graph.adjacent[middle]:
-            continue
-        if collider:
-            kept = directions.direct((a, middle), (c, middle))
-        else:
-            kept = directions.exclude_v_structure(a, middle, c, margin)
-        if not kept and not (banned[0, middle, c] or banned[0, c, middle]):
-            conflicts.add((min(middle, c), max(middle, c)))
+    def direct(arrows: set[Pair]) -> bool:
+        """An edge that is wanted both ways stays adjacent, but no rule reads or directs it."""
+        arrows = {(a, b) for a, b in arrows if b in graph.undirected[a]}
+        for a, b in arrows:
+            if (b, a) in arrows:
+                graph.undirected[a].remove(b)
+                conflicts.add((min(a, b), max(a, b)))
+            else:
+                graph.orient(a, b)
+        return bool(arrows)
 
-    present = class_of(Pdag(size, directions.finish()), set(known), width)
+    def rule1(a: int, b: int) -> bool:
+        apart = graph.parents[a] - graph.adjacent[b]
+        return any((max(b, c), a, min(b, c)) not in ambiguous for c in apart)
+
+    def apply(rule: Callable[[int, int], bool]) -> bool:
+        return direct({(a, b) for a in range(width) for b in graph.undirected[a] if rule(a, b)})
+
+    direct({(end, middle) for a, middle, c in colliders for end in (a, c)})
+    while sum(map(apply, (rule1, graph.meek_rule2, graph.meek_rule3))):
+        pass
+    for a, b in free:
+        if a in closure(graph.children, b) and b in closure(graph.children, a):
+            conflicts.add((a, b))
+    present = _marked(graph, width)
+    for a, b in conflicts:
+        present[a, b] = present[b, a] = True
     return present.reshape(banned.shape), sorted(conflicts)
 
 
@@ -58,7 +68,11 @@ def class_of(dag: Pdag, known: set[Pair], width: int) -> np.ndarray:
     fixed = known | {(a, b) for a, b in arrows if len(dag.parents[b] - dag.adjacent[a]) > 1}
     graph = Pdag(dag.size, fixed, (pair for pair in arrows if pair not in fixed))
     graph.apply_meek_rules()
-    present = np.zeros((dag.size, width), bool)
+    return _marked(graph, width)
+
+
+def _marked(graph: Pdag, width: int) -> np.ndarray:
+    present = np.zeros((graph.size, width), bool)
     for target in range(width):
         present[[*graph.parents[target], *graph.undirected[target]], target] = True
     return present

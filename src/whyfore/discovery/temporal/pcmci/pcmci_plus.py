@@ -3,11 +3,12 @@
 PC1 finds a superset of each series' lagged parents. The PC algorithm then runs over the
 contemporaneous neighbours only, with MCI tests: each is also given the lagged parents of both ends.
 
-Departure from the paper: where the votes on v-structures tie or conflict, the side with the larger
-p-values wins and a note says so, so that the result is always a legal class of graphs.
+Colliders go by the majority rule. A triple whose vote ties is ambiguous, and directs nothing.
+
+Departures from the paper: a conflict is drawn as `--` and named in a note, there being no `x-x`
+mark; and arrows that form a cycle count as conflicts too.
 """
 
-import math
 from dataclasses import replace
 from functools import partial
 
@@ -18,7 +19,7 @@ from whyfore.core.notes import Note
 from whyfore.core.progress import task
 from whyfore.discovery.learner import Found
 from whyfore.discovery.temporal.links import Links, separator_by_name
-from whyfore.discovery.temporal.pcmci.contemporaneous import Verdict, orient
+from whyfore.discovery.temporal.pcmci.contemporaneous import Triple, orient
 from whyfore.discovery.temporal.pcmci.pc1 import pc1
 from whyfore.discovery.temporal.preparation.series import Series
 from whyfore.discovery.temporal.testing.significance import fdr_adjusted, level_for
@@ -60,8 +61,8 @@ def learn(
     if disputed:
         pairs = listed([f"{a} -- {b}" for a, b in disputed], 3)
         text = (
-            f"The tests conflict about the contemporaneous direction of {pairs}; the better "
-            "supported one is drawn. Chance can do this, or a hidden cause, which lpcmci allows."
+            f"The tests conflict about the contemporaneous direction of {pairs}; it is left "
+            "open. Chance can do this, or a hidden cause, which lpcmci allows."
         )
         notes.append(Note("conflicting-tests", text, sorted(set().union(*disputed))))
     details = {"rows": rows, "test": tester.name, "alpha": alpha, "conflicts": disputed}
@@ -167,33 +168,23 @@ class Skeleton:
                 for source in sorted(self.sources[middle] - self.sources[target]):
                     if source > target:
                         apart.setdefault((source, target), []).append(middle)
-        verdicts = []
+        shares: dict[Triple, float] = {}
         with task("Orienting contemporaneous links", len(apart)) as work:
-            for pair, middles in apart.items():
-                verdicts += self._vote(*pair, middles, alpha)
+            for (source, target), middles in apart.items():
+                sets = self._all_separators(source, target, alpha)
+                for middle in middles:
+                    votes = [middle in given for given in sets]
+                    shares[source, middle, target] = sum(votes) / len(votes) if votes else 0.5
                 work.advance()
-        return orient(self.sources, verdicts, self.banned, self.demanded)
+        colliders = [triple for triple, share in shares.items() if share < 0.5]
+        ambiguous = {triple for triple, share in shares.items() if share == 0.5}
+        return orient(self.sources, colliders, ambiguous, self.banned, self.demanded)
 
-    def _vote(self, source: int, target: int, middles: list[int], alpha: float) -> list[Verdict]:
-        """The majority rule: a collider is in under half of the sets that separate the pair."""
-        fixed, p_values = self._pasts(source, target), dict[frozenset[int], float]()
+    def _all_separators(self, source: int, target: int, alpha: float) -> set[frozenset[int]]:
+        """The subsets of either end's contemporaneous neighbours that separate the pair."""
+        fixed, found = self._pasts(source, target), set[frozenset[int]]()
         for end in (target, source) if source < self.width else (target,):
             pool = self._neighbours(end)
             sets, results = self.tester.subsets(source, target, fixed, pool, range(len(pool) + 1))
-            for given, p_value in zip(sets.tolist(), results[:, 1].tolist()):
-                p_values[frozenset(given) - {-1}] = p_value
-        # A link that only the knowledge took away says nothing about colliders.
-        lag, variable = divmod(source, self.width)
-        if self.banned[lag, variable, target] and max(p_values.values()) <= alpha:
-            return []
-        verdicts = []
-        for middle in middles:
-            sides = [
-                [p for given, p in p_values.items() if (middle in given) == held] for held in (0, 1)
-            ]
-            without, within = (sum(p > alpha for p in side) for side in sides)
-            best_without, best_within = (math.log(max(side, default=0) + 1e-300) for side in sides)
-            collider = (without, best_without) > (within, best_within)
-            margin = (best_without - best_within) * (1 if collider else -1)
-            verdicts.append(Verdict(margin, source, middle, target, collider))
-        return verdicts
+            found |= {frozenset(given) - {-1} for given in sets[results[:, 1] > alpha].tolist()}
+        return found
