@@ -103,11 +103,22 @@ def discover(
         elif not timed and not streamed:
             notes += serial_note(sample)
         learn = partial(learn_together, learners=learners) if names[1:] else learners[names[0]]
+        if timed:
+            from whyfore.discovery.temporal.regimes.changes import learn_with_changes
+
+            default = names == ("auto",)
+            look_back = default and max_lag is None
+            learn = partial(learn_with_changes, learn, amend=default, look_back=look_back)
         knowledge = None if known == Knowledge() else known.among(set(sample.names))
         timing = timed, max_lag, detrend, names == ("auto",)
         search = Search(partial(checked, learn), sample, knowledge, *timing)
         problem, posed = search.pose(seed, jobs)
         found = search.learn(problem)
+        lag = max((change[2] for change in found.changes), default=0)
+        if lag > found.details.get("max_lag", 0):
+            problem, posed = replace(search, max_lag=lag).pose(seed, jobs)
+            text = f"Chose max_lag={lag} from the data: a link that changes has that lag."
+            found, posed = search.learn(problem), [*posed, Note("chose-max-lag", text)]
         graphs, resampled = subsample(search.learn, problem, resamples) if resamples else ((), [])
     return Discovery(
         graph=found.graph,

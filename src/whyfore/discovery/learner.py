@@ -67,6 +67,7 @@ class Found:
         graphs: draws from a posterior over graphs.
         model: a fitted model that can simulate interventions.
         details: further figures, shown to the user as they are.
+        changes: the rows of `Discovery.changes`.
         method: the learner that ran, when this one only chose it.
     """
 
@@ -81,6 +82,7 @@ class Found:
     graphs: tuple[Graph, ...] = ()
     model: Any = None
     details: Mapping[str, Any] = field(default_factory=dict)
+    changes: tuple[tuple[Any, ...], ...] = ()
     method: str | None = None
 
 

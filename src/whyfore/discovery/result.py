@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from whyfore.core.errors import counted, require_whole
+from whyfore.core.errors import counted, listed, require_whole
 from whyfore.core.files import FilePath, refuse_overwrite
 from whyfore.core.notes import Note
 from whyfore.core.results import Result
@@ -27,6 +27,10 @@ from whyfore.table.table import Table
 
 _PRINTING: dict[str, Any] = {"index": False, "max_rows": 60, "float_format": "{:.2g}".format}
 _FAINT = 0.1  # a partial correlation that reads as none
+_CHANGES: dict[str, Any] = {
+    **{"source": "str", "target": "str", "lag": int, "start": "str", "end": "str", "units": object},
+    **{"rows": int, "coefficient": float, "strength": float, "p_value": float},
+}
 _SYMMETRIC = ("--", "<->", "o-o")
 
 
@@ -49,7 +53,7 @@ class Discovery(Result):
     _resampled: tuple[Graph, ...]
     _search: Search
     _inputs: tuple[str, ...]
-    _DERIVED = ("edges",)
+    _DERIVED = ("edges", "changes")
 
     @cached_property
     def edges(self) -> pd.DataFrame:
@@ -96,6 +100,16 @@ class Discovery(Result):
         if found.p_values:
             columns["p_value"] = looked_up(found.p_values)
         return pd.DataFrame(columns)
+
+    @cached_property
+    def changes(self) -> pd.DataFrame:
+        """The links of a time series that change: one row for each link in each regime.
+
+        A regime is the period from `start` to `end`, or a group of `units`. `coefficient` and
+        `strength` are the link's slope and partial correlation there. `p_value` is for the link
+        being the same throughout, adjusted for the search.
+        """
+        return pd.DataFrame(list(self._found.changes), columns=list(_CHANGES)).astype(_CHANGES)
 
     @property
     def graphs(self) -> tuple[Graph, ...]:
@@ -188,15 +202,25 @@ class Discovery(Result):
         shown = self.edges.dropna(axis=1, how="all") if len(self.edges) else self.edges
         return shown if shown["lag"].any() else shown.drop(columns="lag")
 
+    def shown_changes(self) -> pd.DataFrame:
+        """`changes`, with each regime in words."""
+        changes = self.changes
+        regimes = zip(changes["start"], changes["end"], changes["units"])
+        words = [listed(units, 4) if units else f"{start} to {end}" for start, end, units in regimes]
+        shown = changes.drop(columns=["end", "units"]).assign(start=words)
+        return shown.rename(columns={"start": "regime"})
+
     def describe(self) -> str:
-        if self.edges.empty:
-            return self._headline()
-        lines = [self._headline(), self.shown_edges().to_string(**_PRINTING)]
+        lines = [self._headline()]
+        if not self.edges.empty:
+            lines.append(self.shown_edges().to_string(**_PRINTING))
         if self.details.get("score") == "general" and (self.edges["strength"].abs() < _FAINT).any():
             lines.append(
                 "Strength measures a straight line. A curve, an interaction or an effect on the "
                 "spread can be strong with a strength near 0; `why` gives an edge's evidence."
             )
+        if self._found.changes:
+            lines += ["Links that change:", self.shown_changes().to_string(**_PRINTING)]
         return "\n".join(lines)
 
     def _html_body(self) -> str:
@@ -204,4 +228,6 @@ class Discovery(Result):
 
         drawing = svg(self.graph, probabilities=self.probabilities)
         table = "" if self.edges.empty else self.shown_edges().to_html(border=0, **_PRINTING)
+        if self._found.changes:
+            table += "<p>Links that change:</p>" + self.shown_changes().to_html(border=0, **_PRINTING)
         return f"<p><b>{self._headline()}</b></p>{drawing}{table}"

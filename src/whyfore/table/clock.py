@@ -29,6 +29,7 @@ class Clock:
         length: the length of a step in words, such as "1 day".
         cycles: the calendar's cycles, such as ("weekly", 7.0), with their lengths in steps.
         times: each row's date or number, where the table had one.
+        units: the name of each run, where the table had a column of them.
     """
 
     run: np.ndarray
@@ -36,6 +37,7 @@ class Clock:
     length: str = "1 row"
     cycles: tuple[tuple[str, float], ...] = ()
     times: np.ndarray | None = None
+    units: np.ndarray | None = None
 
     @classmethod
     def consecutive(cls, rows: int) -> "Clock":
@@ -69,6 +71,17 @@ class Clock:
     def label(self, row: int) -> str:
         """A row's time, for a sentence."""
         return f"row {self.step[row] + 1}" if self.times is None else _spelt(self.times[row])
+
+    def named(self, units: pd.Series) -> "Clock":
+        """The clock with its runs' names, from each row's."""
+        firsts = np.flatnonzero(np.diff(self.run, prepend=-1))
+        names = np.empty(self.run.max(initial=-1) + 1, object)
+        names[self.run[firsts]] = units.iloc[firsts].tolist()
+        return replace(self, units=names)
+
+    def unit(self, run: int) -> str:
+        """A run's name."""
+        return str(run + 1 if self.units is None else self.units[run])
 
 
 def put_on_clock(

@@ -251,6 +251,7 @@ def _build(raw: RawTable, names: tuple[str, ...] | None, told: _Told) -> Table:
         from whyfore.table.clock import put_on_clock
 
         frame, clock, clock_notes = put_on_clock(frame, roles["time"], roles["unit"], told.dayfirst)
+        clock = clock if roles["unit"] is None else clock.named(frame[roles["unit"]])
         labels = labels[frame.index]
         reader.notes += clock_notes
 

@@ -9,7 +9,6 @@ from whyfore.core.errors import WhyforeError, counted, listed, require_whole
 from whyfore.core.notes import Note
 from whyfore.discovery.knowledge import Knowledge, placed
 from whyfore.discovery.learner import Problem
-from whyfore.discovery.temporal.preparation.change_points import change_notes
 from whyfore.discovery.temporal.preparation.screening import choose_max_lag
 from whyfore.discovery.temporal.preparation.stationarity import (
     Stationary,
@@ -31,6 +30,7 @@ class Series(Problem):
     Attributes:
         banned, demanded: the knowledge, over [lag, source, target].
         somewhere: the [source, target] that must be linked at some lag.
+        original: the rows' values before they were made stationary.
         chosen: in a subsample, the rows that may stand at time t.
     """
 
@@ -39,6 +39,7 @@ class Series(Problem):
     banned: np.ndarray
     demanded: np.ndarray
     somewhere: np.ndarray
+    original: np.ndarray
     chosen: np.ndarray | None = None
 
     @property
@@ -137,7 +138,6 @@ def prepare(
             f"{len(names):,} series at {max_lag + 1:,} times are past the limit of "
             f"{MAX_WINDOW_NODES:,} nodes; lower `max_lag`, or choose fewer series."
         )
-    notes += change_notes(*stationary.diagnosed, clock, max_lag) if stationary.diagnosed else []
     banned, demanded, somewhere = knowledge.by_lag(names, max_lag)
     series = Series(
         **{**vars(problem), "sample": sample},
@@ -146,6 +146,7 @@ def prepare(
         banned=banned,
         demanded=demanded,
         somewhere=somewhere,
+        original=problem.sample.values[clock.history > 0 if stationary.differenced.any() else ...],
     )
     usable = counted(len(series.rows(max_lag)), "usable row")
     return series, [*notes, Note("usable-rows", f"With lags up to {max_lag}, there are {usable}.")]
