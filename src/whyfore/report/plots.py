@@ -79,6 +79,7 @@ def _discovery(found: Any) -> Plots:
         plots["summary"] = lambda: figure_of(summary_graph(found.graph))
     if "strength_by_lag" in found.details:
         plots["lags"] = lambda: graph_plots.lag_plot(found.details["strength_by_lag"], found.edges)
+    plots["changes"] = lambda: time_plots.changes_plot(getattr(found, "changes", None))
     return plots
 
 

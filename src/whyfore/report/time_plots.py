@@ -1,4 +1,4 @@
-"""Plots of an effect over time: risk curves with the numbers at risk, and support wave by wave."""
+"""Plots over time: risk curves, support wave by wave, and the links that change."""
 
 from itertools import cycle
 from typing import Any
@@ -8,9 +8,11 @@ import pandas as pd
 from matplotlib.figure import Figure as Chart
 from matplotlib.ticker import MaxNLocator
 
+from whyfore.core.errors import listed
+from whyfore.graph.window import node_name
 from whyfore.report.charts import INK, MAIN, MUTED, SECOND, chart, finished, shortened
 
-_MOST_ARMS = 6
+_MOST_ARMS = _MOST_LINKS = 6
 _STYLES = [(colour, line) for line in ("-", "--") for colour in (MAIN, SECOND, INK)]
 
 
@@ -107,3 +109,31 @@ def support_plot(estimate: Any) -> Chart | None:
         )
         axes.grid(axis="y")
         return finished(axes, "Support for each strategy, wave by wave")
+
+
+def changes_plot(changes: pd.DataFrame | None) -> Chart | None:
+    """A panel for each link, with its coefficient in each regime, as wide as its rows."""
+    if changes is None or changes.empty:  # older files lack them
+        return None
+    links = list(changes.groupby(["source", "target", "lag"], sort=False))
+    shown = links[:_MOST_LINKS]
+    with chart(0.4 + 1.3 * len(shown), len(shown), 1, squeeze=False) as panels:
+        for axes, ((source, target, lag), own) in zip(panels[:, 0], shown):
+            bounds = np.append(0, own["rows"].cumsum())
+            axes.stairs(own["coefficient"], bounds, fill=True, color=MAIN, alpha=0.16)
+            axes.hlines(own["coefficient"], bounds[:-1], bounds[1:], color=MAIN, linewidth=1.8)
+            axes.axhline(0, color=MUTED, linewidth=0.8)
+            ticks, labels, room = bounds, [*own["start"], own["end"].iloc[-1]], 0.11
+            if own["units"].iloc[0]:
+                ticks, room = (bounds[:-1] + bounds[1:]) / 2, 0.2
+                labels = [shortened(listed(units, 2), 26) for units in own["units"]]
+            last = -np.inf
+            for place, tick in enumerate(ticks / bounds[-1]):
+                labels[place], last = ("", last) if tick - last < room else (labels[place], tick)
+            axes.set_xticks(ticks, labels)
+            link = f"{node_name(shortened(source, 30), lag)} on {node_name(shortened(target, 30), 0)}"
+            axes.set_title(link, loc="left", fontsize="medium")
+            axes.set(xlim=(0, bounds[-1]), ylabel="coefficient")
+        if len(shown) < len(links):
+            axes.set_xlabel(f"the {len(shown)} clearest of {len(links)} links that change")
+        return finished(axes, "Each changing link's coefficient in each regime")

@@ -48,7 +48,7 @@ class Scores:
         curves = np.maximum(x - _KNOTS, 0), np.abs(bent), np.tanh(bent), bent * x
         design = np.vstack([np.ones_like(x), x, others, fixed[:, kept], *curves])
         self.x, self.errors, self.weights = np.zeros((3, len(source)))
-        self.inflation = len(x) / max(len(x) - len(design), 1)
+        self.inflation, self.least_long_run = len(x) / max(len(x) - len(design), 1), 1.0
         if len(x) < len(design) + FEWEST_ROWS:
             return
         errors, leverage = residuals(design, y), 1 / np.maximum(1, (x / _FAR) ** 2)
@@ -61,6 +61,9 @@ class Scores:
             errors = residuals(design, y, weights)
         self.x[kept], self.errors[kept] = x - np.average(x, weights=weights), errors
         self.weights[kept] = weights
+        # Where the graph leaves out something slow, the scores' memory outlasts any HAC window.
+        memory = math.prod(one[1:] @ one[:-1] / (one @ one + 1e-12) for one in (x, errors))
+        self.least_long_run = max(1, (1 + memory) / (1 - memory))
 
     def regimes(self, context: Context) -> Regimes:
         """The likeliest regimes, with a p-value that allows for the search."""
@@ -111,7 +114,7 @@ class Scores:
         left = scores - weights * x * x * slopes[groups]
         span = round(2 * len(left) ** (1 / 3))
         long_run = span * np.sum(uniform_filter1d(left, span, mode="constant") ** 2)
-        variance *= self.inflation * max(1, long_run / (left @ left + 1e-300))
+        variance *= self.inflation * max(self.least_long_run, long_run / (left @ left + 1e-300))
         return slopes, information**2 / (variance + 1e-12)
 
     def _periods(self, context: Context) -> np.ndarray:
