@@ -57,7 +57,9 @@ def _frame(values: np.ndarray, rng: np.random.Generator) -> tuple[pd.DataFrame, 
 def stationary(family: str, seed: int) -> pd.DataFrame:
     rng = np.random.default_rng(seed)
     width, steps = int(rng.integers(3, 8)), int(rng.choice([200, 500, 1_200]))
-    steps, units = {"units": (steps // 8, 12), "short units": (8, steps // 2)}.get(family, (steps, 1))
+    steps, units = {"units": (steps // 8, 12), "short units": (8, steps // 2)}.get(
+        family, (steps, 1)
+    )
     shape, bend, draw = (steps + _BURN, units, width), None, None
     memory = {"persistent": (0.9, 0.99), "nonlinear": (0.4, 0.9)}.get(family, (0.1, 0.7))
     weights, shocks = _weights(rng, width, memory), rng.normal(size=shape)
@@ -87,7 +89,9 @@ def stationary(family: str, seed: int) -> pd.DataFrame:
         values = np.rint(np.expm1(values))
     elif family == "seasons":
         turns = 2 * np.pi * np.arange(steps)[:, None, None] / rng.choice([7, 12, 24, 50])
-        values += 2 * np.sin(turns + rng.uniform(0, 6, width)) + np.sin(2 * turns) * rng.random(width)
+        values += 2 * np.sin(turns + rng.uniform(0, 6, width)) + np.sin(2 * turns) * rng.random(
+            width
+        )
     elif family == "measurement noise":
         values += rng.normal(size=values.shape)
     elif family == "missing values":
@@ -121,7 +125,9 @@ def pair(mechanism: str, seed: int) -> tuple[pd.DataFrame, list[str]]:
     """A cause and its effect, linear and Gaussian with no lags: only a change can direct them."""
     rng = np.random.default_rng(seed)
     steps, units = (100, 30) if "units" in mechanism else (1_000, 1)
-    first, second = (np.arange(steps)[:, None] > point * steps for point in rng.uniform(0.3, 0.7, 2))
+    first, second = (
+        np.arange(steps)[:, None] > point * steps for point in rng.uniform(0.3, 0.7, 2)
+    )
     cause, noise = rng.normal(size=(2, steps, units))
     slope = rng.uniform(0.5, 1.2) * rng.choice([-1, 1])
     if "units" in mechanism:

@@ -34,7 +34,12 @@ def recovery(family: str, seed: int) -> tuple[bool, bool, bool, float]:
             units = [int(unit[1:]) for unit in one.units] or slice(None)
             fitted[int(one.start) : int(one.end) + 1, units] = one.coefficient
     explained = 1 - np.mean((fitted - weight) ** 2) / weight.var()
-    return true <= listed, (source, "->", target, lag) in edges_of(found), bool(listed - true), explained
+    return (
+        true <= listed,
+        (source, "->", target, lag) in edges_of(found),
+        bool(listed - true),
+        explained,
+    )
 
 
 def direction(mechanism: str, seed: int) -> tuple[bool, bool]:
@@ -55,4 +60,6 @@ def run() -> Iterator[Results]:
     families = *regime_data.OVER_TIME, *regime_data.BETWEEN_UNITS
     yield Results("regimes_found", header, _rows(recovery, families, SEEDS[:30]))
     header = ["what changes", "directed rightly", "wrongly"]
-    yield Results("regimes_directions", header, _rows(direction, regime_data.MECHANISMS, SEEDS[:30]))
+    yield Results(
+        "regimes_directions", header, _rows(direction, regime_data.MECHANISMS, SEEDS[:30])
+    )

@@ -106,6 +106,19 @@ def test_var_lingam_reads_directions_from_the_shocks():
     assert ("A", "--", "B", 0) in marks(wf.discover(systems.simulate(weights, 2000), "var-lingam"))
 
 
+def test_pcmci_plus_leaves_a_conflict_open_and_estimates_try_it_both_ways():
+    weights = systems.weights_of(
+        3, {(0, 0, 1): 0.6, (1, 1, 1): 0.6, (2, 0, 0): 0.8, (2, 1, 0): 0.8}
+    )
+    data = systems.simulate(weights, 2000)[["A", "B"]].assign(t=range(2000))
+    result = wf.discover(table := wf.read_table(data, time="t"), "pcmci+", max_lag=1)
+    assert marks(result) == {("A", "->", "A", 1), ("B", "->", "B", 1), ("A", "--", "B", 0)}
+    assert result.details["conflicts"] == [("A", "B")]
+    directed = '"A(t-1)" -> "A(t)" -> "B(t)"; "B(t-1)" -> "B(t)"'
+    either, one = (wf.estimate(table, "ATE(A(t), B(t))", g) for g in (result.graph, directed))
+    assert either.bounds == pytest.approx((0, one.value), abs=0.01)
+
+
 def test_lpcmci_sees_a_hidden_cause():
     weights = systems.weights_of(
         3, {(0, 0, 1): 0.6, (1, 1, 1): 0.6, (2, 0, 0): 0.8, (2, 1, 0): 0.8}

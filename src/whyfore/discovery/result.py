@@ -27,10 +27,9 @@ from whyfore.table.table import Table
 
 _PRINTING: dict[str, Any] = {"index": False, "max_rows": 60, "float_format": "{:.2g}".format}
 _FAINT = 0.1  # a partial correlation that reads as none
-_CHANGES: dict[str, Any] = {
-    **{"source": "str", "target": "str", "lag": int, "start": "str", "end": "str", "units": object},
-    **{"rows": int, "coefficient": float, "strength": float, "p_value": float},
-}
+_CHANGES: dict[str, Any] = {"source": "str", "target": "str", "lag": int, "start": "str"}
+_CHANGES |= {"end": "str", "units": object, "rows": int}
+_CHANGES |= {"coefficient": float, "strength": float, "p_value": float}
 _SYMMETRIC = ("--", "<->", "o-o")
 
 
@@ -206,7 +205,9 @@ class Discovery(Result):
         """`changes`, with each regime in words."""
         changes = self.changes
         regimes = zip(changes["start"], changes["end"], changes["units"])
-        words = [listed(units, 4) if units else f"{start} to {end}" for start, end, units in regimes]
+        words = [
+            listed(units, 4) if units else f"{start} to {end}" for start, end, units in regimes
+        ]
         shown = changes.drop(columns=["end", "units"]).assign(start=words)
         return shown.rename(columns={"start": "regime"})
 
@@ -229,5 +230,7 @@ class Discovery(Result):
         drawing = svg(self.graph, probabilities=self.probabilities)
         table = "" if self.edges.empty else self.shown_edges().to_html(border=0, **_PRINTING)
         if self._found.changes:
-            table += "<p>Links that change:</p>" + self.shown_changes().to_html(border=0, **_PRINTING)
+            table += "<p>Links that change:</p>" + self.shown_changes().to_html(
+                border=0, **_PRINTING
+            )
         return f"<p><b>{self._headline()}</b></p>{drawing}{table}"

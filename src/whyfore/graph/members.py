@@ -8,12 +8,13 @@ import numpy as np
 
 from whyfore.core.errors import WhyforeError
 from whyfore.graph.mixed import MixedGraph, require_graph
-from whyfore.graph.orientation import meek, member_dag
+from whyfore.graph.orientation import meek, member_dag, require_unconfounded
 from whyfore.graph.primitives.arrays import ARROW, CIRCLE, TAIL, EdgeArrays
 from whyfore.graph.primitives.kinds import ANCESTRAL_KINDS
 from whyfore.graph.primitives.pag_rules import ALL_RULES, ARROWHEAD_RULES, Pag
 from whyfore.graph.primitives.pdag import Pdag
 from whyfore.graph.primitives.reach import ANCESTORS, DESCENDANTS, reached
+from whyfore.graph.window import is_window
 
 MAX_MEMBERS_TRIED = 300
 
@@ -47,6 +48,8 @@ def readings(graph: MixedGraph) -> Readings:
         copy = graph.with_edges(edges.where(np.s_[:]), graph.kind)
         if ancestral:
             known[ancestral] = _read_ancestral(copy)
+        elif graph.kind == "pdag" and is_window(graph) and not Pdag.of(edges).extension():
+            known[ancestral] = _read_conflicting(copy)
         else:
             known[ancestral] = Readings(meek(copy).arrays, member_dag(copy).arrays)
     return known[ancestral]
@@ -85,6 +88,16 @@ def unsettled(marks: EdgeArrays, invariant: EdgeArrays) -> list[tuple[int, int]]
         for (other, near, _), (_, wanted, _) in zip(marks.links(node), invariant.links(node))
         if wanted not in (CIRCLE, near)
     ]
+
+
+def _read_conflicting(graph: MixedGraph) -> Readings:
+    """Time series leave a link open where the evidence on it conflicts, and then either direction
+    makes a v-structure. Such a graph stands for every way to direct its edges without a cycle."""
+    require_unconfounded(graph)
+    edges = graph.arrays
+    rank = np.argsort(edges.order)
+    pairs = ((a, b) if rank[a] < rank[b] else (b, a) for a, b, _, _ in edges.rows())
+    return Readings(edges, Pdag(edges.size, pairs).arrays())
 
 
 def _read_ancestral(graph: MixedGraph) -> Readings:

@@ -188,6 +188,8 @@ def _plots(analysis: Findings) -> dict[str, Markup | None]:
         plots["check"] = graph_plots.check_plot(analysis.check.tests)
     if (found := analysis.discovery) and "strength_by_lag" in found.details:
         plots["lags"] = graph_plots.lag_plot(found.details["strength_by_lag"], found.edges)
+    if found:
+        plots["changes"] = time_plots.changes_plot(found.changes)
     if is_window(analysis.graph) and not plots.get("support"):
         plots["series"] = graph_plots.series_plot(analysis.table)
     return defaultdict(lambda: None, {name: charts.svg(one) for name, one in plots.items()})

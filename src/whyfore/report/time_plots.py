@@ -131,7 +131,9 @@ def changes_plot(changes: pd.DataFrame | None) -> Chart | None:
             for place, tick in enumerate(ticks / bounds[-1]):
                 labels[place], last = ("", last) if tick - last < room else (labels[place], tick)
             axes.set_xticks(ticks, labels)
-            link = f"{node_name(shortened(source, 30), lag)} on {node_name(shortened(target, 30), 0)}"
+            link = (
+                f"{node_name(shortened(source, 30), lag)} on {node_name(shortened(target, 30), 0)}"
+            )
             axes.set_title(link, loc="left", fontsize="medium")
             axes.set(xlim=(0, bounds[-1]), ylabel="coefficient")
         if len(shown) < len(links):

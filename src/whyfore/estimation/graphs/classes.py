@@ -12,7 +12,6 @@ from whyfore.core.errors import WhyforeError, listed
 from whyfore.graph.criteria.backdoor import non_amenable_edge, possible_descendants
 from whyfore.graph.graph import Graph
 from whyfore.graph.members import readings
-from whyfore.graph.orientation import member_dag
 from whyfore.graph.primitives.arrays import ARROW, CIRCLE, TAIL
 from whyfore.graph.primitives.pag_rules import RULES_WITHOUT_SELECTION, Pag
 from whyfore.graph.primitives.pdag import Pdag
@@ -56,22 +55,23 @@ def mediating(graph: Graph, treatments: Collection[str], outcomes: Collection[st
 
 def _directed(graph: Graph, x: list[int], y: list[int], pivots: list[int]) -> Iterator[Supposed]:
     names = graph.nodes
-    waiting: list[tuple[Pdag, tuple[str, ...]]] = [(Pdag.of(readings(graph).shared), ())]
+    waiting: list[tuple[Graph, tuple[str, ...]]] = [(graph, ())]
     while waiting:
-        pdag, supposed = waiting.pop()
-        partial = graph.with_edges(pdag.arrays(), "pdag")
+        partial, supposed = waiting.pop()
+        pdag = Pdag.of(readings(partial).shared)
         edges = [(a, b) for a in pivots for b in pdag.undirected[a]]
         if not edges and non_amenable_edge(partial, x, y):
             edges = _nearest_to_outcome(pdag, x, y)
         if not edges:
-            yield member_dag(partial), supposed
+            yield graph.with_edges(readings(partial).member, "dag"), supposed
             continue
         a, b = min(edges, key=lambda edge: (names[edge[0]], names[edge[1]]))
         for cause, effect in (b, a), (a, b):
             branch = pdag.copy()
             branch.orient(cause, effect)
-            branch.apply_meek_rules([(cause, effect)])
-            waiting.append((branch, (*supposed, f"{names[cause]} -> {names[effect]}")))
+            if not (arrays := branch.arrays()).cycle():
+                arrow = f"{names[cause]} -> {names[effect]}"
+                waiting.append((graph.with_edges(arrays, "pdag"), (*supposed, arrow)))
 
 
 def _nearest_to_outcome(pdag: Pdag, x: list[int], y: list[int]) -> list[tuple[int, int]]:

@@ -34,7 +34,9 @@ def amended(found: Found, series: Series, links: ChangingLinks, contexts: list[C
         reasons[link] = "joined: the link changes, which hides it in all the rows together"
     demanded = series.demanded.any(axis=0) | series.somewhere
     for link in _explained_away(links):
-        if not (demanded[link[0] % series.width, link[1]] or demanded[link[1], link[0] % series.width]):
+        if not (
+            demanded[link[0] % series.width, link[1]] or demanded[link[1], link[0] % series.width]
+        ):
             marks.pop(link, None), marks.pop(link[::-1], None)
             links.neighbours.remove(link)
             reasons[link] = "not joined: a link that changes explains their dependence"
@@ -63,7 +65,9 @@ def amended(found: Found, series: Series, links: ChangingLinks, contexts: list[C
         details["strength_by_lag"] = table.assign(significant=joined)
     return replace(
         found,
-        graph=Graph.from_edges(edges, found.graph.nodes, kind="pdag" if "--" in marks.values() else None),
+        graph=Graph.from_edges(
+            edges, found.graph.nodes, kind="pdag" if "--" in marks.values() else None
+        ),
         notes=notes,
         strengths={**found.strengths, **strengths},
         p_values={**found.p_values, **p_values} if found.p_values else {},

@@ -35,7 +35,9 @@ def learn_with_changes(learn: Learner, series: Series, *, amend: bool, look_back
     if series.chosen is not None and not amend:
         return found
     lags = found.details["max_lag"]
-    while look_back and lags < LOOKS_BACK and len(series.rows(lags + 1)) > 0.9 * len(series.rows(1)):
+    while (
+        look_back and lags < LOOKS_BACK and len(series.rows(lags + 1)) > 0.9 * len(series.rows(1))
+    ):
         lags += 1
     rows, names = series.rows(lags), series.sample.names
     clock = series.clock.take(rows)

@@ -35,11 +35,13 @@ def points_forward(prepared: np.ndarray, original: np.ndarray, context: Context)
     if np.linalg.det(pair @ pair.T / len(rows)) < 1e-10:
         return None
     p_values = [
-        np.array([
-            *_changes(pair[cause], pair[effect], cells, context.is_time),
-            _level(original[cause], original[2:], cells),
-            _level(original[effect], np.delete(original, effect, axis=0), cells),
-        ])
+        np.array(
+            [
+                *_changes(pair[cause], pair[effect], cells, context.is_time),
+                _level(original[cause], original[2:], cells),
+                _level(original[effect], np.delete(original, effect, axis=0), cells),
+            ]
+        )
         for cause, effect in ((0, 1), (1, 0))
     ]
     for forward, (own, rival) in (True, p_values), (False, p_values[::-1]):
@@ -54,7 +56,9 @@ def _within(values: np.ndarray, cells: np.ndarray) -> np.ndarray:
     return values - (np.add.reduceat(values, starts, axis=-1) / np.bincount(cells))[..., cells]
 
 
-def _changes(cause: np.ndarray, effect: np.ndarray, cells: np.ndarray, is_time: bool) -> list[float]:
+def _changes(
+    cause: np.ndarray, effect: np.ndarray, cells: np.ndarray, is_time: bool
+) -> list[float]:
     """P-values for a change in the cause's variance, the slope, and the noise's variance; and
     between enough units, for dependence between the first of these and the others."""
     sizes, squares = np.bincount(cells), np.bincount(cells, cause**2) + 1e-12

@@ -3,7 +3,14 @@
 import numpy as np
 
 from whyfore.discovery.temporal.regimes.slopes import Regimes, Scores
-from whyfore.discovery.temporal.regimes.window import Context, Link, Neighbours, Window, complete, residuals
+from whyfore.discovery.temporal.regimes.window import (
+    Context,
+    Link,
+    Neighbours,
+    Window,
+    complete,
+    residuals,
+)
 
 _CONFIRMING = 0.001
 
@@ -36,7 +43,8 @@ class ChangingLinks:
         usual, *rivals = self.conditions(link)
         scores = self._scores(link, usual)
         regimes = min(map(scores.regimes, contexts), key=lambda one: one.p_value)
-        # A contemporaneous slope also moves with its ends' variances, but then in one direction only.
+        # A contemporaneous slope also moves with its ends' variances, but then in one direction
+        # only.
         others = [(link[::-1], usual)] * (link[0] < self.width) + [(link, one) for one in rivals]
         if regimes.p_value * tests <= alpha and all(
             self._scores(*other).p_value(*regimes[1:]) <= _CONFIRMING for other in others

@@ -41,7 +41,9 @@ class Scores:
     All are standardised, with the rows along the last axis. An incomplete row has no weight.
     """
 
-    def __init__(self, source: np.ndarray, target: np.ndarray, others: np.ndarray, fixed: np.ndarray):
+    def __init__(
+        self, source: np.ndarray, target: np.ndarray, others: np.ndarray, fixed: np.ndarray
+    ):
         kept = complete(source[None], target[None], others, fixed)
         x, y, others = source[kept], target[kept], others[:, kept]
         bent = others[: len(x) // _ROWS_PER_CURVE].clip(-4, 4)
@@ -125,13 +127,15 @@ class Scores:
         sums = np.pad(np.cumsum([scale * scores, scale * information], axis=1), ((0, 0), (1, 0)))
         grid, least = context.cells(_CELLS), max(FEWEST_ROWS, _SHORTEST * len(scores))
         allowed = grid - grid[:, None] >= least
-        gains, partitions = _partitions(*sums[:, grid], allowed, _MOST_PERIODS)
+        gains, partitions = _partitions(sums[0, grid], sums[1, grid], allowed, _MOST_PERIODS)
         if not np.isfinite(gains[0]):
             return grid[[0, -1]]
         bounds = grid[partitions[np.argmax(gains - _PENALTY * np.arange(len(gains)))]]
         for place in range(1, len(bounds) - 1):
             start, stop = bounds[place - 1], bounds[place + 1]
-            tried = context.bounds[(start + least <= context.bounds) & (context.bounds <= stop - least)]
+            tried = context.bounds[
+                (start + least <= context.bounds) & (context.bounds <= stop - least)
+            ]
             gain = sum(_gain(*(sums[:, tried] - sums[:, [end]])) for end in (start, stop))
             bounds[place] = tried[np.argmax(gain)]
         return bounds
@@ -155,7 +159,7 @@ def _gain(scores: np.ndarray, information: np.ndarray) -> np.ndarray:
 def _partitions(
     scores: np.ndarray, information: np.ndarray, allowed: np.ndarray, most: int
 ) -> tuple[np.ndarray, list[np.ndarray]]:
-    """From cumulative sums, the gain and the bounds of the best partition into 2 to `most` parts."""
+    """From cumulative sums, the gain and bounds of the best partition into 2 to `most` parts."""
     gain = _gain(scores - scores[:, None], information - information[:, None])
     gain = np.where(allowed, gain, -np.inf)
     best, paths = gain[0], np.column_stack([np.zeros(len(gain), int), np.arange(len(gain))])
@@ -169,7 +173,7 @@ def _partitions(
 
 
 def _groups(slopes: np.ndarray, precision: np.ndarray) -> np.ndarray:
-    """Each unit's group: the fewest, from the lowest slope up, within which none clearly differs."""
+    """Each unit's group: the fewest, by rising slope, within which none clearly differs."""
     slopes = slopes - precision @ slopes / precision.sum()
     bins = np.rint(_BINS * slopes / (np.ptp(slopes) + 1e-300))
     bins = np.unique(bins, return_inverse=True)[1]

@@ -9,7 +9,7 @@ import numpy as np
 from whyfore.discovery.temporal.regimes.window import Context
 
 _CELLS, _ROWS_PER_CELL, _FEWEST_CELLS, _SHORTEST = 40, 8, 12, 3
-_CRITICAL = 7.0
+_CRITICAL, _SPELL = 7.0, 400  # in so few rows, one wild spell looks like a lasting change
 
 
 def variance_changes(errors: np.ndarray, time: Context) -> dict[int, int]:
@@ -33,8 +33,8 @@ def variance_changes(errors: np.ndarray, time: Context) -> dict[int, int]:
     memory = (left[:, 1:] * left[:, :-1]).sum(axis=1) / squares
     memory = (memory + (2 + 6 * memory) / count).clip(0, 0.95)  # the estimate is biased down
     statistic = jump**2 * (count - 2) / squares * (1 - memory) / (1 + memory)
-    found = {}
-    for series in np.flatnonzero(statistic > _CRITICAL**2 + 4 * np.log(len(errors))).tolist():
+    critical, found = (_CRITICAL + _SPELL / len(time.order)) ** 2 + 4 * np.log(len(errors)), {}
+    for series in np.flatnonzero(statistic > critical).tolist():
         bridge = np.cumsum(np.where(sizes[series], sizes[series] - sizes[series].mean(), 0))
         found[series] = int(time.order[min(np.abs(bridge).argmax() + 1, len(bridge) - 1)])
     return found

@@ -92,7 +92,9 @@ class Neighbours:
         return self.parents[target] | self.open[target]
 
 
-def residuals(design: np.ndarray, targets: np.ndarray, weights: np.ndarray | float = 1) -> np.ndarray:
+def residuals(
+    design: np.ndarray, targets: np.ndarray, weights: np.ndarray | float = 1
+) -> np.ndarray:
     """Of weighted least squares, with the rows along the last axis."""
     weighted = design * weights
     gram = weighted @ design.T
