@@ -20,7 +20,7 @@ def discover(frame: pd.DataFrame) -> wf.Discovery:
 def alarms(family: str, seed: int) -> tuple[bool, bool]:
     found = discover(regime_data.stationary(family, seed))
     return not found.changes.empty, any(
-        note.code in ("change-point", "units-differ") for note in found.notes
+        note.code in ("change-point", "links-differ") for note in found.notes
     )
 
 

@@ -65,7 +65,7 @@ def test_the_units_in_which_a_link_differs():
     assert changed(result) == {link}
     groups = [tuple(f"u{u:03}" for u in np.flatnonzero(weights[0] == w)) for w in (-0.5, 0.5)]
     assert result.changes.units.tolist() == groups
-    assert "units-differ" in [note.code for note in result.notes]
+    assert "links-differ" in [note.code for note in result.notes]
     assert result.plot("changes").axes
 
 
@@ -76,7 +76,7 @@ def test_stationary_series_seldom_seem_to_change():
         for seed in range(3)
     ]
     codes = [{note.code for note in result.notes} for result in results]
-    assert sum(bool(own & {"change-point", "units-differ"}) for own in codes) <= 0.05 * len(results)
+    assert sum(bool(own & {"change-point", "links-differ"}) for own in codes) <= 0.05 * len(results)
 
 
 @pytest.mark.parametrize("mechanism", regime_data.MECHANISMS)

@@ -55,5 +55,5 @@ def reported(found: Found, series: Series, links: ChangingLinks) -> Found:
         notes += (Note("change-point", f"{text} {advice}", some(True)[1]),)
     if told[False]:
         text = f"The units differ in {some(False)[0]}. `changes` has the groups of units."
-        notes += (Note("units-differ", f"{text} {advice}", some(False)[1]),)
+        notes += (Note("links-differ", f"{text} {advice}", some(False)[1]),)
     return replace(found, notes=notes, changes=tuple(rows))
