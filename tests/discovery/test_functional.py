@@ -3,13 +3,15 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.optimize import approx_fprime
+from scipy import stats
 
 import whyfore as wf
 from benchmarks.linear_data import random_linear
-from whyfore.discovery.functional import pnl
+from whyfore.discovery.functional import likelihood
+from whyfore.discovery.functional.fits import Fits
 from whyfore.discovery.functional.lingam import causal_order
 from whyfore.discovery.functional.negentropy import gaussian_p_value, negentropy
+from whyfore.stats.sample import Sample
 
 METHODS = ["lingam", "ica-lingam", "anm", "pnl"]
 
@@ -59,6 +61,14 @@ def test_skipping_pairs_gives_the_order_of_the_full_search(seed):
 @pytest.mark.parametrize("seed", range(4))
 def test_linear_models_with_uniform_noise_are_recovered(method, seed):
     data, edges = random_linear(12, 3000, 3, seed, "uniform")
+    assert set(wf.discover(data, method).graph.edges) == set(edges)
+
+
+@pytest.mark.parametrize("method", ["lingam", "ica-lingam"])
+@pytest.mark.parametrize("seed", range(2))
+def test_linear_models_are_recovered_with_missing_values(method, seed):
+    data, edges = random_linear(8, 5000, 2, seed, "uniform")
+    data = data.mask(np.random.default_rng(seed).random(data.shape) < 0.03)
     assert set(wf.discover(data, method).graph.edges) == set(edges)
 
 
@@ -114,12 +124,68 @@ def test_a_discrete_common_cause_does_not_mislead(method):
     assert ("Q", "->", "P") in wf.discover(data, method).graph.edges
 
 
-def test_the_post_nonlinear_gradient_agrees_with_finite_differences():
+@pytest.mark.parametrize("law", [stats.norm, stats.uniform, stats.expon, stats.t(3)])
+def test_the_entropy_is_the_distributions_and_its_gradient_agrees_with_finite_differences(law):
     rng = np.random.default_rng(0)
-    data = rng.normal(size=(50, 4)), rng.integers(1, 9, 4), rng.uniform(1, 2, 50)
-    point = rng.normal(size=13) / 3
-    numeric = approx_fprime(point, lambda at: pnl._cost(at, *data)[0])
-    np.testing.assert_allclose(pnl._cost(point, *data)[1], numeric, atol=1e-5)
+    noise, shares = (
+        (law.rvs(size=20_000, random_state=rng) - law.mean()),
+        np.full(20_000, 5e-5, "f"),
+    )
+    gradient, step = np.empty(20_000, "f"), 0.002 * np.sin(2 * noise + 1)
+
+    def at(values):
+        return likelihood.entropy(values.astype("f"), shares, 0.06, gradient)
+
+    change = (at(noise + step) - at(noise - step)) / 2
+    assert at(noise) == pytest.approx(law.entropy(), abs=0.04)
+    assert gradient @ step == pytest.approx(change, rel=0.05, abs=2e-5)
+
+
+@pytest.mark.parametrize("distorted", [False, True])
+def test_a_fit_recovers_the_noise_and_its_causes(distorted):
+    a, b, c, noise = np.random.default_rng(0).uniform(-1.7, 1.7, (4, 2000))
+    inner = a * b + np.sin(2 * a) + noise / 2
+    values = np.column_stack([a, b, c, np.exp(inner / 3) if distorted else inner])
+    sample = Sample(tuple("abcy"), values, np.zeros(4, int))
+    found = Fits(sample, np.linspace(-2.5, 2.5, 15 * distorted), 3, 100).best(3, 0b111)
+    assert found.parents == 0b011
+    assert np.corrcoef(found.noise, noise)[0, 1] > 0.985
+
+
+@pytest.mark.parametrize(
+    ("method", "causes", "mechanism"),
+    [
+        ("anm", "AB", lambda a, b, c, noise: a * b + noise),
+        ("anm", "ABC", lambda a, b, c, noise: a * b * c + noise),
+        ("anm", "AB", lambda a, b, c, noise: 2 * np.sin(2 * a) * np.sin(2 * b) + noise),
+        ("pnl", "AB", lambda a, b, c, noise: np.exp(2 * a * b + noise)),
+        ("pnl", "AB", lambda a, b, c, noise: (2 * np.sin(a * b) + noise) ** 3),
+        ("pnl", "AB", lambda a, b, c, noise: -np.exp(abs(a - b) + noise / 2)),
+        ("pnl", "ABC", lambda a, b, c, noise: np.tanh((a * b * c + noise) / 3)),
+    ],
+)
+@pytest.mark.parametrize("missing", [0, 0.1])
+def test_causes_that_act_only_together_are_found(method, causes, mechanism, missing):
+    rng = np.random.default_rng(0)
+    a, b, c, noise = rng.normal(size=(4, 1500))
+    data = pd.DataFrame({"A": a, "B": b, "C": c, "Y": mechanism(a, b, c, noise)})
+    found = wf.discover(data.mask(rng.random(data.shape) < missing), method)
+    assert set(found.graph.edges) == {(cause, "->", "Y") for cause in causes}
+
+
+@pytest.mark.parametrize("method", ["anm", "pnl"])
+@pytest.mark.parametrize("seed", range(6))
+def test_linear_gaussian_tables_get_only_the_directions_of_their_class(method, seed):
+    data = random_linear(7, 1000, 2, seed)[0]
+    assert wf.discover(data, method).graph == wf.discover(data, "order").graph
+
+
+@pytest.mark.parametrize("method", ["anm", "pnl"])
+def test_tied_values_do_not_hide_a_cause(method):
+    a, b, noise = np.random.default_rng(0).normal(size=(3, 2000))
+    for effect in np.round(0.4 * (a + b) + noise), np.maximum(0.4 * (a + b) + noise, -0.5):
+        table = wf.read_table({"A": a, "B": b, "Y": effect}, types={"Y": "continuous"})
+        assert set(wf.discover(table, method).graph.parents("Y")) == {"A", "B"}
 
 
 @pytest.mark.parametrize(("kind", "discrete"), [("ordinal", [("A",)]), ("continuous", [])])

@@ -164,6 +164,16 @@ def test_kernel_factor_is_within_its_tolerance():
     assert np.abs(factor @ factor.T - exact).max() <= 1e-4 and factor.shape[1] < 150
 
 
+def test_hsic_is_the_trace_of_the_centred_kernel_matrices():
+    x, noise = np.random.default_rng(0).exponential(size=(2, 300))
+    y = np.sin(2 * x) + noise
+    scores = [(one - one.mean()) / one.std() for one in (x, y)]
+    first, second = (np.exp(-(np.subtract.outer(z, z) ** 2) / 1.8) for z in scores)
+    centring = np.eye(300) - 1 / 300
+    exact = np.trace(centring @ first @ centring @ second) / 300
+    assert hsic(x, y).statistic == pytest.approx(exact, rel=0.02)
+
+
 def test_hsic_sees_a_circle():
     angle, other = np.random.default_rng(0).uniform(0, 2 * np.pi, (2, 400))
     assert hsic(np.cos(angle), np.sin(angle)).p_value < 1e-4 < hsic(angle, other).p_value

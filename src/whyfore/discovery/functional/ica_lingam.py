@@ -19,6 +19,7 @@ from whyfore.stats.sample import Sample
 from whyfore.stats.standardising import standardised
 
 _MOST_ITERATIONS = 500
+_ROWS_AT_ONCE = 2_000
 
 
 def learn(problem: Problem, *, penalty: float | None = None) -> Found:
@@ -40,10 +41,15 @@ def _imputed(sample: Sample) -> np.ndarray:
     scores = standardised(sample.values, sample.counts)
     variances, axes = np.linalg.eigh(sample.correlation)
     precision = (axes / np.maximum(variances, max(-variances[0], 1e-9))) @ axes.T
-    for row in scores if sample.has_missing else ():
-        if (missing := np.isnan(row)).any():
-            pull = precision[np.ix_(missing, ~missing)] @ row[~missing]
-            row[missing] = -np.linalg.solve(precision[np.ix_(missing, missing)], pull)
+    for start in range(0, len(scores) * sample.has_missing, _ROWS_AT_ONCE):
+        part = scores[start : start + _ROWS_AT_ONCE]
+        missing = np.isnan(part)
+        pulls, totals = np.where(missing, 0, part) @ precision, missing.sum(axis=1)
+        for total in np.unique(totals[totals > 0]):  # rows that lack as many are solved together
+            rows = np.flatnonzero(totals == total)[:, None]
+            columns = missing[rows[:, 0]].nonzero()[1].reshape(-1, total)
+            blocks = precision[columns[:, :, None], columns[:, None]]
+            part[rows, columns] = -np.linalg.solve(blocks, pulls[rows, columns, None])[..., 0]
     return scores
 
 

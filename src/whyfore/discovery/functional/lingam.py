@@ -75,7 +75,7 @@ def _step(series: np.ndarray, counts: np.ndarray, against: np.ndarray) -> tuple[
     rooted = series * np.sqrt(shares)
     correlation = (rooted @ rooted.T).clip(-1 + 1e-12, 1 - 1e-12)
     partners = np.argsort(-np.abs(correlation), axis=1, kind="stable")
-    first = _most_exogenous(series, shares, correlation, partners, against)
+    first = _most_exogenous(series, shares, correlation, partners, against, 0.0)
     slopes, rest = np.delete(correlation[first], first)[:, None], np.delete(series, first, axis=0)
     rest -= slopes * series[first]
     rest /= np.sqrt(1 - slopes**2)
@@ -97,15 +97,18 @@ def _most_exogenous(
     correlation: np.ndarray,
     partners: np.ndarray,
     against: np.ndarray,
+    least: float,
 ) -> int:
     """The series with the least sum of squared likelihood ratios against it.
+
+    With missing values, `least` is the share of the rows that a pair must have to count; else 0.
 
     The sums only grow, so it is enough to extend whichever is least until one is complete. With
     the most correlated partners first, most series are ruled out by one or two pairs.
     """
     size = len(series)
     own, tried, known = np.empty(size), np.zeros(size, np.int64), np.zeros((size, size), np.bool_)
-    for i in range(size):
+    for i in range(0 if least else size):
         own[i] = mixture_negentropy(series[i], series[i], 1.0, 0.0, shares)
     while True:
         i = 0
@@ -117,10 +120,39 @@ def _most_exogenous(
         tried[i] += 1
         if i != j and not known[i, j]:
             known[i, j] = known[j, i] = True
-            ratio = (
-                own[i] - own[j] + _ratio_of_noises(series[i], series[j], correlation[i, j], shares)
-            )
+            x, y, slope, weights = series[i], series[j], correlation[i, j], shares
+            if least:
+                x, y, weights, slope, share = _on_shared_rows(x, y, shares)
+                if share < least:
+                    continue
+                own[i] = mixture_negentropy(x, x, 1.0, 0.0, weights)
+                own[j] = mixture_negentropy(y, y, 1.0, 0.0, weights)
+            ratio = own[i] - own[j] + _ratio_of_noises(x, y, slope, weights)
             against[i if ratio < 0 else j] += ratio * ratio
+
+
+@kernel(fastmath={"reassoc", "contract"})
+def _on_shared_rows(
+    first: np.ndarray, second: np.ndarray, shares: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, float, float]:
+    """Both standardised on the rows that have both, those rows' weights, the slope, their share."""
+    x, y, weights = np.empty(len(shares)), np.empty(len(shares)), np.empty(len(shares))
+    share, sum_x, sum_y, xx, yy, xy = 1e-300, 0.0, 0.0, 0.0, 0.0, 0.0
+    for row in range(len(shares)):
+        a, b, weight = first[row], second[row], shares[row]
+        if math.isnan(a + b):
+            a = b = weight = 0.0
+        x[row], y[row], weights[row] = a, b, weight
+        share, sum_x, sum_y = share + weight, sum_x + weight * a, sum_y + weight * b
+        xx, yy, xy = xx + weight * a * a, yy + weight * b * b, xy + weight * a * b
+    mean_x, mean_y, whole = sum_x / share, sum_y / share, 1 / share
+    scale_x = 1 / math.sqrt(max(xx / share - mean_x**2, 1e-12))
+    scale_y = 1 / math.sqrt(max(yy / share - mean_y**2, 1e-12))
+    for row in range(len(shares)):
+        x[row], y[row] = (x[row] - mean_x) * scale_x, (y[row] - mean_y) * scale_y
+        weights[row] *= whole
+    slope = (xy / share - mean_x * mean_y) * scale_x * scale_y
+    return x, y, weights, min(max(slope, -1 + 1e-12), 1 - 1e-12), share
 
 
 def _pairwise_step(
@@ -130,21 +162,13 @@ def _pairwise_step(
 
     Regressing passes the cause's missing values on, so it is done only for a significant slope.
     """
-    size, seen = len(series), ~np.isnan(series)
-    slopes = np.zeros((size, size))
-    for i, j in zip(*np.triu_indices(size, 1)):
-        rows = seen[i] & seen[j]
-        if rows.sum() >= _FEWEST_SHARED_ROWS:
-            shares = counts[rows] / counts[rows].sum()
-            x, y = standardised(series[i, rows], shares), standardised(series[j, rows], shares)
-            slope = np.clip((x * y) @ shares, -1 + 1e-12, 1 - 1e-12)
-            own = [mixture_negentropy(one, one, 1.0, 0.0, shares) for one in (x, y)]
-            ratio = own[0] - own[1] + _ratio_of_noises(x, y, slope, shares)
-            against[i if ratio < 0 else j] += ratio * ratio
-            slopes[i, j] = slopes[j, i] = slope if slope**2 * counts[rows].sum() > 9 else 0
-    first = int(against.argmin())
-    rest = [
-        standardised(one - slope * series[first], counts) if slope else one
-        for one, slope in zip(series, slopes[first])
-    ]
-    return first, np.delete(rest, first, axis=0)
+    size, filled = counts.sum(), np.where(np.isnan(series), 0, series)
+    shares, least, rough = counts / size, (_FEWEST_SHARED_ROWS - 0.5) / size, filled @ filled.T
+    partners = np.argsort(-np.abs(rough), axis=1, kind="stable")
+    first = _most_exogenous(series, shares, rough, partners, against, least)
+    rest = np.delete(series, first, axis=0)
+    for one in rest:
+        slope, share = _on_shared_rows(series[first], one, shares)[3:]
+        if share >= least and slope**2 * share * size > 9:
+            one[:] = standardised(one - slope * series[first], counts)
+    return first, rest

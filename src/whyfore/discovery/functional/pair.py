@@ -5,11 +5,9 @@ cause and residual (Hoyer et al. 2009), or is far less likely. Where neither mod
 misfit says little about the cause, so the pair is left undecided.
 """
 
-import math
-
 from whyfore.core.errors import listed
 from whyfore.core.notes import Note
-from whyfore.discovery.functional.fits import DECISIVE, Fits
+from whyfore.discovery.functional.fits import Fits
 from whyfore.discovery.learner import Found, Problem
 from whyfore.graph.graph import Graph
 from whyfore.stats.independence.kernels import hsic
@@ -19,8 +17,8 @@ _JUDGED_ROWS = 500
 
 
 def direct_pair(problem: Problem, fits: Fits, alpha: float) -> Found:
-    names, (values, counts) = problem.sample.names, fits.rows([0, 1])
-    tests = [fits.dependence(1 - cause, [cause])[0] for cause in (0, 1)]
+    names, values, counts = problem.sample.names, fits.values, fits.counts
+    tests = [hsic(values[:, c], fits.fit(1 - c, 1 << c).noise, counts)[:2] for c in (0, 1)]
     details = {"p_values": {f"{names[c]} -> {names[1 - c]}": tests[c][0] for c in (0, 1)}}
     allowed = [c for c in (0, 1) if problem.forbidden is None or not problem.forbidden[c, 1 - c]]
     demanded = problem.required is not None and problem.required.any()
@@ -49,14 +47,13 @@ def direct_pair(problem: Problem, fits: Fits, alpha: float) -> Found:
 
 def _evident_cause(fits: Fits, tests: list[tuple[float, float]], alpha: float) -> int | None:
     """Which of a pair is the cause, if its residuals or else its likelihood are clearly better."""
-    size = fits.rows([0, 1])[1].sum()
     for cause in (0, 1):
         (p_value, statistic), (opposite_p, opposite) = tests[cause], tests[1 - cause]
         # The logarithm of a misfit's p-value is about proportional to the rows.
-        tolerable = p_value ** min(_JUDGED_ROWS / size, 1) >= alpha
+        tolerable = p_value ** min(_JUDGED_ROWS / fits.size, 1) >= alpha
         clear = opposite_p < alpha and opposite > (2 if p_value < alpha else 1.5) * statistic
         if tolerable and clear:
             return cause
-    gain = fits.gain_of_swap([], 0, 1)
-    cause, decisive = int(gain > 0), size * abs(gain) > DECISIVE * math.log(size)
+    gain = fits.gain_of_swap(0, 0, 1)
+    cause, decisive = int(gain > 0), abs(gain) > fits.decisive
     return cause if decisive and tests[cause][0] >= alpha else None

@@ -59,8 +59,9 @@ def best_graph(
     """The BIC's choice under further constraints."""
     if problem.forbidden is not None and problem.required is not None:
         forbidden, required = forbidden | problem.forbidden, required | problem.required
-    constrained = replace(problem, forbidden=forbidden | required.T, required=required)
-    return order.learn(constrained, **options)
+    if forbidden.any() or required.any():
+        problem = replace(problem, forbidden=forbidden | required.T, required=required)
+    return order.learn(problem, **options)
 
 
 def identified_part(
@@ -75,8 +76,6 @@ def identified_part(
     graph = best_graph(problem, ~arrows & settled, arrows & settled, penalty=penalty).graph
     if not any(mark == "--" for _, mark, _ in graph.edges):
         graph = graph.with_edges(graph.arrays, "dag")
-    elif not settled.any() and problem.forbidden is None:
-        graph = graph.cpdag()
     among = np.array(names)[gaussian].tolist()
     which = "every variable" if gaussian.all() else listed(among)
     text = (

@@ -13,22 +13,23 @@ import numpy as np
 from whyfore.core.errors import WhyforeError, listed
 from whyfore.core.notes import Note
 from whyfore.core.progress import task
-from whyfore.discovery.functional.fits import DECISIVE, Fits, Fitter
-from whyfore.discovery.functional.negentropy import gaussian_p_value
+from whyfore.discovery.functional.fits import Fits, bits
 from whyfore.discovery.functional.pair import direct_pair
-from whyfore.discovery.functional.pipeline import GAUSSIAN_LEVEL, identified_part, precedence
+from whyfore.discovery.functional.parents import equation
+from whyfore.discovery.functional.pipeline import identified_part, precedence
 from whyfore.discovery.knowledge import Pair
 from whyfore.discovery.learner import Found, Problem
 from whyfore.graph.graph import Graph
-from whyfore.stats.smoothing import linear_residuals
+from whyfore.stats.independence.kernels import hsic_features
 from whyfore.stats.thinning import thinned
 
 MAX_VARIABLES = 40
 MAX_ROWS = 5_000  # past this, a random part of the rows is used
 _MOST_EQUIVALENT = 500
+_MOST_PRODUCTS = 2_400
 
 
-def learn_by_residuals(problem: Problem, fitter: Fitter, alpha: float) -> Found:
+def learn_by_residuals(problem: Problem, knots: np.ndarray, alpha: float) -> Found:
     sample, notes = problem.sample, tuple[Note, ...]()
     if len(sample.names) > MAX_VARIABLES:
         raise WhyforeError(
@@ -38,25 +39,34 @@ def learn_by_residuals(problem: Problem, fitter: Fitter, alpha: float) -> Found:
     if len(sample.values) > MAX_ROWS:
         problem = replace(problem, sample=thinned(sample, MAX_ROWS, problem.seed))
         notes = (Note("subsampled", f"The equations were fitted on {MAX_ROWS:,} random rows."),)
-    search = direct_pair if len(sample.names) == 2 else _many
-    found = search(problem, Fits(problem.sample, fitter), alpha)
+    if len(sample.names) == 2:
+        found = direct_pair(problem, Fits(problem.sample, knots, 2, 0), alpha)
+    else:
+        found = _many(problem, knots, alpha)
     return replace(found, notes=notes + found.notes)
 
 
-def _many(problem: Problem, fits: Fits, alpha: float) -> Found:
+def _many(problem: Problem, knots: np.ndarray, alpha: float) -> Found:
     names, before = problem.sample.names, precedence(problem)
-    order = _improved(_resit_order(fits, before), fits, before)
+    barred, required = (
+        [0] * len(names) if rules is None else [bits(np.flatnonzero(own)) for own in rules.T]
+        for rules in (problem.forbidden, problem.required)
+    )
+    fits = Fits(problem.sample, knots, len(names), min(250 + 5 * len(names) ** 2, _MOST_PRODUCTS))
+    order = _improved(_resit_order(fits, before, barred), fits, before, barred)
     arrows, gaussian, misfits = np.zeros_like(before), np.zeros(len(names), bool), []
     with task("Pruning edges", len(order)) as work:
         for place, child in enumerate(order):
-            parents = _pruned(problem, fits, child, order[:place])
-            arrows[parents, child] = True
-            gaussian[child] = _is_linear_gaussian(fits, child, parents)
-            if any(p * len(names) ** 2 < alpha for p, _ in fits.dependence(child, parents)):
+            earlier = bits(order[:place]) & ~barred[child]
+            start = fits.proposed(child, earlier)
+            own = equation(problem.sample, knots, child, start, earlier, required[child])
+            arrows[own.parents, child], gaussian[child] = True, own.linear_gaussian
+            if own.p_value * len(names) ** 2 < alpha:
                 misfits.append(names[child])
             work.advance()
     found = identified_part(problem, arrows, gaussian)
-    found = _leaving_open(found, _reversible(problem, fits, arrows))
+    if not gaussian.all():  # or the BIC has replaced the whole DAG by a class
+        found = _leaving_open(found, _reversible(problem, fits, arrows))
     text = (
         f"The residuals of {listed(misfits)} still depend on their causes, so the model does not "
         "fit there, and those directions are in doubt."
@@ -70,18 +80,18 @@ def _reversible(problem: Problem, fits: Fits, arrows: np.ndarray) -> set[Pair]:
 
     Nonlinear equations can hide such an edge: one that is linear Gaussian given the other parents.
     """
-    names, size = problem.sample.names, problem.sample.size
+    names = problem.sample.names
     level, seen = [(arrows, 0.0)], {arrows.tobytes()}
     for dag, cost in itertools.islice(level, _MOST_EQUIVALENT):
         for a, b in np.argwhere(dag).tolist():
-            shared, turned = np.flatnonzero(dag[:, a]).tolist(), dag.copy()
+            shared, turned = bits(np.flatnonzero(dag[:, a])), dag.copy()
             turned[a, b], turned[b, a] = False, True
             covered = np.array_equal(dag[:, a], turned[:, b])
             allowed = problem.forbidden is None or not problem.forbidden[b, a]
             if covered and allowed and turned.tobytes() not in seen:
                 seen.add(turned.tobytes())
                 total = cost - fits.gain_of_swap(shared, a, b)
-                if total * size < DECISIVE * math.log(size):
+                if total < fits.decisive:
                     level.append((turned, total))
     return {(names[a], names[b]) for dag, _ in level for a, b in np.argwhere(arrows & ~dag)}
 
@@ -98,12 +108,19 @@ def _leaving_open(found: Found, arrows: set[Pair]) -> Found:
     return Found(Graph.from_edges(edges, graph.nodes), (*found.notes, note))
 
 
-def _resit_order(fits: Fits, before: np.ndarray) -> list[int]:
+def _resit_order(fits: Fits, before: np.ndarray, barred: list[int]) -> list[int]:
     left, order = list(range(len(before))), []
+    features = np.vstack([hsic_features(one, fits.counts) for one in fits.values.T])
+    features *= fits.weights
+    known: dict[tuple[int, int], np.ndarray] = {}
 
     def dependence(child: int) -> float:
-        tests = fits.dependence(child, [other for other in left if other != child])
-        return sum(statistic for _, statistic in tests)
+        others = [other for other in left if other != child]
+        noise, _, parents = fits.best(child, bits(others) & ~barred[child])
+        if (child, parents) not in known:  # HSIC with every variable, in one product
+            squares = np.square(features @ hsic_features(noise, fits.counts).T)
+            known[child, parents] = squares.reshape(len(before), -1).sum(axis=1)
+        return known[child, parents][others].sum()
 
     with task("Ordering the variables", len(left)) as work:
         while left:
@@ -114,47 +131,26 @@ def _resit_order(fits: Fits, before: np.ndarray) -> list[int]:
     return order[::-1]
 
 
-def _improved(order: list[int], fits: Fits, before: np.ndarray) -> list[int]:
+def _improved(order: list[int], fits: Fits, before: np.ndarray, barred: list[int]) -> list[int]:
     """Move each variable to the place where the whole model is likeliest, until none moves."""
 
-    def gain_of_swap(earlier: list[int], first: int, second: int) -> float:
-        return -math.inf if before[first, second] else fits.gain_of_swap(earlier, first, second)
+    def cost(earlier: int, first: int, second: int) -> float:
+        if before[second, first]:
+            return math.inf
+        both = (first, earlier), (second, earlier | 1 << first)
+        return sum(fits.best(child, among & ~barred[child]).cost for child, among in both)
 
     with task("Improving the order") as work:
         for _ in range(len(order)):
             start = order
             for node in start:
                 place, rest = order.index(node), [other for other in order if other != node]
-                steps = [gain_of_swap(rest[:at], node, rest[at]) for at in range(place, len(rest))]
-                back = [gain_of_swap(rest[:at], rest[at], node) for at in range(place)][::-1]
-                gains = np.concatenate([np.cumsum(back)[::-1], [1e-9], np.cumsum(steps)])
+                prefixes = itertools.accumulate((1 << other for other in rest), initial=0)
+                steps = [cost(p, node, v) - cost(p, v, node) for v, p in zip(rest, prefixes)]
+                back = -np.cumsum(steps[:place][::-1])[::-1]
+                gains = np.concatenate([back, [1e-3], np.cumsum(steps[place:])])
                 order = [*rest[: gains.argmax()], node, *rest[gains.argmax() :]]
                 work.advance()
             if order == start:
                 break
     return order
-
-
-def _pruned(problem: Problem, fits: Fits, child: int, earlier: list[int]) -> list[int]:
-    """Drop the least useful parent for as long as the likelihood hardly misses it."""
-    parents = [v for v in earlier if problem.forbidden is None or not problem.forbidden[v, child]]
-
-    def loss_without(parent: int) -> float:
-        if problem.required is not None and problem.required[parent, child]:
-            return math.inf
-        rest = [other for other in parents if other != parent]
-        size = fits.rows([child, *parents])[1].sum()
-        change = fits.fit(child, rest, parents).cost - fits.fit(child, parents).cost
-        return change * size / math.log(size)
-
-    while parents and loss_without(weakest := min(parents, key=loss_without)) < DECISIVE:
-        parents.remove(weakest)
-    return parents
-
-
-def _is_linear_gaussian(fits: Fits, child: int, parents: list[int]) -> bool:
-    values, counts = fits.rows([child, *parents])
-    noise, size = linear_residuals(values[:, child], values[:, parents], counts), counts.sum()
-    cost = math.log(max(noise**2 @ counts / size, 1e-300)) / 2
-    nonlinear = (cost - fits.fit(child, parents).cost) * size > DECISIVE * math.log(size)
-    return not nonlinear and gaussian_p_value(noise, counts) > GAUSSIAN_LEVEL / values.shape[1]

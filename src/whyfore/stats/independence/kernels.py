@@ -25,6 +25,10 @@ from whyfore.stats.standardising import centred, mean, standardised
 MAX_KCI_ROWS = 50_000
 _RIDGE = 1e-3
 _MOST_RANK = 600
+_SQUARED_WIDTH = 0.9  # of HSIC's kernel: the median distance between two standard normal values
+_STEP = 0.9
+_CENTRES = _STEP * np.arange(-6, 7, dtype=np.float32)[:, None]
+_HEIGHT = math.sqrt(_STEP / math.sqrt(math.pi * _SQUARED_WIDTH / 2))  # the kernel's peak is then 1
 
 _Counts = np.ndarray | None
 # The features of x and of y, and the regression on those of any conditions.
@@ -33,10 +37,21 @@ _Features = tuple[np.ndarray, np.ndarray, Smoother | None]
 
 def hsic(a: np.ndarray, b: np.ndarray, counts: _Counts = None) -> Outcome:
     """The HSIC test of two variables. The statistic is n times HSIC."""
-    width = math.sqrt(0.9)  # the median distance between two standard normal values
-    points = (standardised(values[:, None], counts) / width for values in (a, b))
-    a, b = (centred(kernel_factor(one, 1e-4, _MOST_RANK), counts) for one in points)
-    return cross_covariance_test(a, b, counts)
+    return cross_covariance_test(hsic_features(a, counts).T, hsic_features(b, counts).T, counts)
+
+
+def hsic_features(values: np.ndarray, counts: _Counts = None) -> np.ndarray:
+    """Centred features of a Gaussian kernel, by rows. HSIC is their cross-covariance's norm.
+
+    The kernel is the integral of a product of two bumps over their centre, here summed on a grid.
+    """
+    bumps = standardised(values, counts).clip(-5, 5).astype(np.float32) - _CENTRES
+    bumps *= bumps
+    bumps *= -1 / _SQUARED_WIDTH
+    bumps += math.log(_HEIGHT)
+    np.exp(np.maximum(bumps, -20, out=bumps), out=bumps)  # subnormal numbers are very slow
+    bumps -= np.average(bumps, 1, counts, keepdims=True).astype(np.float32)
+    return bumps
 
 
 class _KernelTest(IndependenceTest):
