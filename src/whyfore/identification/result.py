@@ -14,7 +14,9 @@ from whyfore.identification.proof.steps import Step
 from whyfore.identification.proof.typesetting import Typeset, typeset
 from whyfore.identification.proof.witness import Ambiguity, Witness
 from whyfore.identification.search.experiments import smallest_experiment
-from whyfore.query.syntax import Node
+from whyfore.query.syntax import Difference, Node, atoms
+from functools import cached_property
+from whyfore.identification.counterfactual.worlds import is_plain
 
 if TYPE_CHECKING:
     from whyfore.model.scm import SCM
@@ -44,21 +46,38 @@ class Identification(Result):
     def __bool__(self) -> bool:
         return self.identifiable
 
-    @property
+    @cached_property
     def proved(self) -> bool:
-        """Whether the verdict is proved. It is false where a formula was only not found."""
-        if isinstance(self.witness, Ambiguity):
-            return not self._evidence.sources
-        return self.witness is None or self.witness.is_proof
+        """Whether the verdict is proved: by the steps, by a theorem, or by a counterexample.
+
+        It is False where a formula was only not found.
+        """
+        if self.witness is None or isinstance(self.witness, Ambiguity):
+            return self.identifiable or not self._evidence.sources
+        # The theorems are about one probability, and for several worlds allow any number of levels.
+        parts = atoms(self.query)
+        free = not self._evidence.binary or all(map(is_plain, parts))
+        single = self.query in parts or (len(parts) == 2 and isinstance(self.query, Difference))
+        if self.witness.is_proof and single and free:
+            return True
+        from whyfore.identification.counterexamples.search import has_counterexample
+
+        return has_counterexample(self._graph, self.query, self._evidence, self.witness)
 
     @property
-    def _no(self) -> str:
-        return "is not identifiable." if self.proved else "has no formula that was found."
+    def _no(self) -> tuple[str, str]:
+        """The verdict and the reason."""
+        assert self.witness is not None
+        if not self.proved:
+            doubt = "This is not a proof that there is none."
+            return "has no estimand that was found.", f"{self.witness} {doubt}"
+        models = " Two models agree on all those data and differ on it, which proves the no."
+        return "is not identifiable.", f"{self.witness}{models * (not self.witness.is_proof)}"
 
     def describe(self) -> str:
         if self.identifiable:
             return f"{self.query} is identifiable, with the estimand:\n  {self.formula}"
-        return f"{self.query} {self._no}\n{self.witness}"
+        return "{} {}\n{}".format(self.query, *self._no)
 
     def derivation(self) -> str:
         """The steps as numbered lines of text."""
@@ -86,7 +105,7 @@ class Identification(Result):
             return False  # a step that is malformed, or names what the graph lacks, proves nothing
 
     def counterexample(self) -> "tuple[SCM, SCM]":
-        """Two binary models of the graph that agree on all the data and differ on the query."""
+        """Two models of the graph that agree on all the data and differ on the query."""
         from whyfore.identification.counterexamples.search import counterexample
 
         witness = self._obstacle("a counterexample")
@@ -112,7 +131,7 @@ class Identification(Result):
 
     def _html_body(self) -> str:
         if self.formula is None:
-            reason = html.escape(str(self.witness))
-            return f"<p>{self.query.mathml()} {self._no} {reason}</p>"
+            verdict, reason = map(html.escape, self._no)
+            return f"<p>{self.query.mathml()} {verdict} {reason}</p>"
         estimand = f"<p>{self.formula.mathml()}</p>"
         return f"<p>{self.query.mathml()} is identifiable, with the estimand:</p>{estimand}"

@@ -114,7 +114,7 @@ class ModelText:
             for number, (_, inputs) in enumerate(parities):
                 bit = f"({self._parity(inputs)}) if {choice} == {number} else {bit}"
         if name in self.levels:
-            low, high = map(_literal, self.levels[name])
+            low, high = map(literal, self.levels[name])
             bit = f"{high} if ({bit}) else {low}"
         return f"{quoted(name)} = {bit}"
 
@@ -129,7 +129,7 @@ class ModelText:
     def _bit(self, name: str) -> str:
         if name not in self.levels:
             return quoted(name)
-        return f"({quoted(name)} == {_literal(self.levels[name][1])})"
+        return f"({quoted(name)} == {literal(self.levels[name][1])})"
 
     def _draw(self, key: object, names: Iterable[str], distribution: str) -> str:
         if key not in self._noise:
@@ -139,5 +139,5 @@ class ModelText:
         return self._noise[key]
 
 
-def _literal(level: Level) -> str:
+def literal(level: Level) -> str:
     return enclosed(level, "'") if isinstance(level, str) else repr(level)

@@ -7,22 +7,47 @@ from whyfore.graph.graph import Graph
 from whyfore.identification.counterexamples.carrying import Carrier
 from whyfore.identification.counterexamples.cores import cores
 from whyfore.identification.counterexamples.parity import Mechanisms, ModelText
+from whyfore.identification.counterexamples.numerical import LEAST_GAP, numerical_pair
 from whyfore.identification.evidence import Evidence
 from whyfore.identification.proof.witness import Witness
 from whyfore.identification.search.diagram import Diagram
 from whyfore.model.scm import SCM
-from whyfore.query.syntax import Level, Node, Symbol, Value, atoms, map_values, mentions, variables
+from whyfore.query.syntax import Indicator, Level, Node, Symbol, Value, atoms, map_values, mentions, variables
 
 MAX_CARRIERS = 5
 _EFFORT = 1_500  # pairs tried, times the nodes in each
-_CLEAR = 0.05  # a relative difference that ends the search
+_CLEAR = 0.05  # a difference that ends the search
+_BRIEF, _THOROUGH = 1e9, 4e10  # operations in the numerical search
 
 
 def counterexample(
     graph: Graph, query: Node, evidence: Evidence, witness: Witness
 ) -> tuple[SCM, SCM]:
-    """Two binary models that agree on the data by construction, and differ by `SCM.query`."""
-    diagram, levels = Diagram.of(graph, [*variables(query), *evidence.randomised]), _levels(query)
+    """Two models that agree on the data and differ on the query."""
+    if pair := _by_parities(graph, query, evidence, witness):
+        return pair
+    if texts := numerical_pair(graph, query, evidence, witness, _THOROUGH, _CLEAR):
+        return SCM(texts[0]), SCM(texts[1])
+    raise WhyforeError(
+        "No two models were found that agree on the data and differ on this query, among those "
+        "small enough to try; `proved` and `witness` say what is known."
+    )
+
+
+def has_counterexample(graph: Graph, query: Node, evidence: Evidence, witness: Witness) -> bool:
+    """Whether a brief try finds the two models."""
+    problem = graph, query, evidence, witness
+    return bool(numerical_pair(*problem, _BRIEF, LEAST_GAP) or _by_parities(*problem))
+
+
+def _by_parities(
+    graph: Graph, query: Node, evidence: Evidence, witness: Witness
+) -> tuple[SCM, SCM] | None:
+    """Binary models that agree on whole experiments by construction, and differ by `SCM.query`."""
+    levels = _levels(query)
+    if evidence.sources or levels is None or any(isinstance(n, Indicator) for n in graph.nodes):
+        return None
+    diagram = Diagram.of(graph, [*variables(query), *evidence.randomised])
     writer = ModelText(diagram, [*graph.observed, *sorted(graph.selected)], levels)
 
     def a_level(name: str, value: Value) -> Value:
@@ -37,11 +62,6 @@ def counterexample(
             best, widest = (first, second), gap
         if widest > _CLEAR:
             break
-    if best is None:
-        raise WhyforeError(
-            "No two binary models were found for this query, which can happen with experiments or "
-            "several worlds; `witness` gives the reason why it is not identifiable."
-        )
     return best
 
 
@@ -53,8 +73,8 @@ def _gap(first: SCM, second: SCM, question: Node) -> float:
     return abs(a - b) / max(abs(a), abs(b)) if a.exact and b.exact and abs(a - b) > 1e-12 else 0
 
 
-def _levels(query: Node) -> dict[str, tuple[Level, Level]]:
-    """What stands for 0 and 1, in each variable to which the query gives other values."""
+def _levels(query: Node) -> dict[str, tuple[Level, Level]] | None:
+    """What stands for 0 and 1 where the query gives other values; None if it gives three."""
     used: dict[str, dict[Level, None]] = {}
     for name, value in mentions(query):
         if isinstance(value, Level):
@@ -62,7 +82,7 @@ def _levels(query: Node) -> dict[str, tuple[Level, Level]]:
     levels = {}
     for name, (high, *others) in used.items():
         if len(others) > 1:
-            raise WhyforeError(f"A binary model cannot give {name} three values; use two of them.")
+            return None
         if not {high, *others} <= {0, 1}:
             spare: Level = f"not {high}" if isinstance(high, str) else 0
             levels[name] = others[0] if others else spare, high

@@ -86,10 +86,7 @@ class NotFound(Witness):
     is_proof = False
 
     def __str__(self) -> str:
-        return (
-            f"A full search of the do-calculus does not derive {self.term} from the data at hand. "
-            "That search is not known to be complete, so this is no proof that no formula exists."
-        )
+        return f"A full search of the do-calculus does not derive {self.term} from these data."
 
 
 @dataclass(frozen=True, repr=False)
