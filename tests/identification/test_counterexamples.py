@@ -4,7 +4,8 @@ from itertools import product
 import pytest
 
 import whyfore as wf
-from tests.identification.enumeration import random_admg, random_counterfactual, random_effect
+from tests.identification import test_sources
+from tests.identification.enumeration import random_experiments, random_admg, random_counterfactual, random_effect
 
 BOW = "X -> Y; X <-> Y"
 
@@ -67,19 +68,38 @@ def test_every_effect_that_is_not_identifiable_has_a_counterexample(conditions):
     assert found > 15
 
 
-def test_counterexamples_bear_out_the_verdicts_on_counterfactuals():
-    confirmed = missed = 0
-    for seed in range(120):
-        rng = random.Random(seed)
+@pytest.mark.parametrize("data", ["observations", "some", "all"])
+def test_every_proved_no_about_several_worlds_has_a_counterexample(data):
+    assert sum(check_counterfactuals(data, range(50))) > 8
+
+
+def check_counterfactuals(data, seeds):
+    """For each no on a random counterfactual, whether it is proved; if so its models are checked."""
+    for seed in seeds:
+        rng = random.Random(f"{seed} {data}")
         graph, order = random_admg(rng, rng.randint(3, 4))
         query = random_counterfactual(rng, order, dict.fromkeys(order, 2))
+        listed = {"observations": [], "some": random_experiments(rng, order), "all": "all"}[data]
         try:
-            if not (result := wf.identify(graph, query, binary=order)):
-                assert_counterexample(graph, query, result)
-                confirmed += 1
+            result = wf.identify(graph, query, listed, binary=order if seed % 2 else ())
         except wf.WhyforeError as refusal:
-            missed += "contradict" not in str(refusal)
-    assert confirmed > 25 and missed <= confirmed / 10
+            assert "contradict" in str(refusal)
+            continue
+        if not result:
+            regimes = [[], *(random_experiments(rng, order) if listed == "all" else listed)]
+            sources = [({n: None for n in order if n not in x}, dict.fromkeys(x), {}) for x in regimes]
+            if result.proved:
+                test_sources.assert_counterexample(result, graph, sources, 1)
+            yield result.proved
+
+
+def test_the_models_have_more_levels_where_two_are_too_few():
+    graph, query = wf.Graph(BOW), "E[Y[X=0] | X=1]"
+    assert wf.identify(graph, query, [["X"]], binary="X")
+    result = wf.identify(graph, query, [["X"]])
+    sources = [({"X": None, "Y": None}, {}, {}), ({"Y": None}, {"X": None}, {})]
+    test_sources.assert_counterexample(result, graph, sources, 10)
+    assert result.counterexample()[0].sample(500)["X"].nunique() == 3
 
 
 def test_the_models_agree_in_the_experiments_too():

@@ -2,11 +2,14 @@
 
 import random
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
 import whyfore as wf
 from tests.identification.enumeration import Units, random_problem, source_text
+from whyfore.cli.app import main
+from whyfore.identification.evidence import Evidence, read_sources
 from whyfore.query.syntax import Probability, Symbol, atoms
 
 
@@ -58,3 +61,158 @@ def test_formulas_use_only_the_sources_and_have_the_query_s_value(kind):
         if result:
             assert_right(result, *case)
     assert min(verdicts[True], verdicts[False]) > 20
+
+
+def assert_counterexample(result, graph, sources, cells=3):
+    """The models fit the graph, agree on random cells of each source, and differ on the query."""
+    first, second = result.counterexample()
+    case = f"{graph!r} {[*map(source_text, sources)]}: {result.query}"
+    for model in (first, second):
+        assert set(model.variables) == set(graph.observed), case
+        assert {(frozenset(e[::2]) if e[1] == "<->" else e) for e in model.graph.edges} <= {
+            (frozenset(e[::2]) if e[1] == "<->" else e) for e in graph.edges
+        }, case
+    for row in first.sample(cells).to_dict("records"):
+        for source in sources:
+            cell = source_text([{n: int(row[n]) if v is None else v for n, v in part.items()} for part in source])
+            assert first.query(cell) == pytest.approx(second.query(cell), rel=1e-10), case
+    answers = first.query(result.query), second.query(result.query)
+    assert answers[0].exact and abs(answers[0] - answers[1]) > 1e-6, case
+
+
+@pytest.mark.parametrize("kind", ["populations", "experiments", "any"])
+def test_every_proved_no_has_a_counterexample(kind):
+    noes = [case for case in problems(kind, range(60)) if not case[0]]
+    proved = [case for case in noes if case[0].proved]
+    assert len(proved) > max(10, 0.9 * len(noes))
+    for result, graph, _, sources, _ in proved:
+        assert_counterexample(result, graph, sources, 1)
+
+
+TRIAL_AND_SURVEY = ["P(Y, Z | do(X), S=1)", "P(Z | S=0)"]
+TRANSPORTED = "Σ_{Z} P(Y | do(X), Z, S=1) P(Z | S=0)"
+
+
+@pytest.mark.parametrize(
+    ("graph", "query", "sources", "formula"),
+    [
+        ("S -> Z -> Y; Z -> X -> Y; X <-> Y", "P(Y | do(X), S=0)", TRIAL_AND_SURVEY, TRANSPORTED),
+        ("Z -> S -> X -> Y; Z -> Y; Z <-> Y", "P(Y | do(X), S=0)", TRIAL_AND_SURVEY, TRANSPORTED),
+        (  # Pearl and Bareinboim's mediator that differs between the populations
+            "X -> Z -> Y; X -> Y; S -> Z; X <-> Y",
+            "P(Y | do(X), S=0)",
+            ["P(Y, Z | do(X), S=1)", "P(X, Z, Y | S=0)"],
+            "Σ_{Z} P(Y | do(X), Z, S=1) P(Z | X, S=0)",
+        ),
+        (
+            "Z -> X -> Y; Z -> Y; Z -> S; S [selected]",
+            "P(Y | do(X))",
+            ["P(X, Y, Z | S=1)", "P(Z)"],
+            "Σ_{Z} P(Y | X, Z, S=1) P(Z)",
+        ),
+        ("X -> M -> Y", "P(Y | do(X))", ["P(X, M)", "P(M, Y)"], "Σ_{M} P(Y | M) P(M | X)"),
+        (  # a case-control study, with the prevalence
+            "X -> Y -> S",
+            "P(Y | do(X))",
+            ["P(X, Y | S=1)", "P(Y)"],
+            "P(X | Y, S=1) P(Y) / (Σ_{Y'} P(X | Y', S=1) P(Y'))",
+        ),
+        (
+            "Z -> S; Z -> X -> Y; Z -> Y",
+            "E[Y[X=0] | X=1, S=0]",
+            ["P(Y, Z | do(X), S=1)", "P(X, Z | S=0)"],
+            "Σ_{Z} E[Y | do(X=0), Z, S=1] P(Z | X=1, S=0)",
+        ),
+        (
+            "S -> Z -> Y; X -> Y",
+            "P(Y > 0 | do(X=1), S=0)",
+            TRIAL_AND_SURVEY,
+            "Σ_{Z} P(Y > 0 | do(X=1), Z, S=1) P(Z | S=0)",
+        ),
+    ],
+)
+def test_the_textbook_formulas(graph, query, sources, formula):
+    result = wf.identify(graph, query, sources=sources)
+    assert str(result.formula) == formula and result.verify() and result.proved
+    assert len(result.typeset().steps) == len(result.steps)
+
+
+def test_a_source_says_nothing_of_other_values():
+    bow, arms = "X -> Y; X <-> Y", ["P(Y | do(X=1))", "P(Y | do(X=0))"]
+    assert wf.identify(bow, "P(Y | do(X=1))", sources=arms[0])
+    assert "value of X is not" in str(wf.identify(bow, "ATE(X, Y)", sources=arms[0]))
+    assert wf.identify(bow, "ATE(X, Y)", sources=arms)
+    assert not wf.identify(bow, "P(Y | do(X))", sources=arms)
+    assert wf.identify(bow, "P(Y | do(X))", sources=arms, binary="X").verify()
+
+
+def test_the_checker_refuses_a_term_that_no_source_gives():
+    result = wf.identify("S -> Z -> Y; X -> Y", "P(Y | do(X), S=0)", sources=TRIAL_AND_SURVEY)
+    trial, survey = TRIAL_AND_SURVEY
+    for sources in (
+        [trial, "P(Z | S=2)"],
+        [trial, "P(Z=1 | S=0)"],
+        [trial, "P(Z | X, S=0)"],
+        ["P(Y, Z | do(X=1), S=1)", survey],
+        ["P(Y | do(X), S=1)", survey],
+        ["P(X, Y, Z | S=1)", survey],
+    ):
+        other = Evidence((), sources=read_sources(sources))
+        assert not replace(result, _evidence=other).verify()
+
+
+def test_many_covariates_are_searched_as_clusters():
+    names = ", ".join(covariates := [f"Z{number}" for number in range(30)])
+    graph = "; ".join(["X -> Y; Z0 -> Z1", *(f"{z} -> S; {z} -> X; {z} -> Y" for z in covariates)])
+    sample = f"P(X, Y, {names} | S=1)"
+    weighted = wf.identify(graph, "P(Y | do(X))", sources=[sample, f"P(S=1 | {names})"])
+    assert weighted.verify() and len(atoms(weighted.formula)) <= 5
+    with pytest.raises(wf.WhyforeError, match="at most 12 variables, where this has 33"):
+        wf.identify(graph, "P(Y | do(X))", sources=[sample, "P(Z0)"])
+
+
+def test_a_no_says_whether_it_is_proved_and_is_saved_so(tmp_path):
+    differs = wf.identify("S -> Y; S -> Z -> Y; X -> Y", "ATE(X, Y | S=0)", sources=TRIAL_AND_SURVEY)
+    assert differs.proved and "is not identifiable" in str(differs)
+    # Both shares sum to 1, but only for a Y that is binary, and so no two such models differ.
+    total = "P(Y=1 | do(X=1)) + P(Y=0 | do(X=1))"
+    missed = wf.identify("X -> Y; X <-> Y", total, binary="Y")
+    assert not missed and not missed.proved and "does not prove" in str(missed)
+    for result in (differs, missed):
+        wf.save_result(result, tmp_path / "result.json")
+        saved = wf.read_result(tmp_path / "result.json")
+        assert (saved.proved, str(saved)) == (result.proved, str(result))
+        assert saved.to_frame().equals(result.to_frame())
+
+
+def test_experiments_add_to_sources_and_the_smallest_is_found():
+    graph, sources = "X -> M -> Y; X <-> M", ["P(M, Y)"]
+    assert wf.identify(graph, "P(Y | do(X))", sources=sources).smallest_experiment() == ("X",)
+    assert wf.identify(graph, "P(Y | do(X))", [["X"]], sources=sources).verify()
+
+
+@pytest.mark.parametrize(
+    ("sources", "words"),
+    [
+        (["P(Y | do(X))", "P(Q)"], "'Q' is not a node"),
+        (["P(Y, U)"], "U is latent"),
+        (["P(Y | "], "source 'P.Y . ' cannot be read"),
+        ([3], "source 3 cannot be read"),
+        (["E[Y | X]"], "not a distribution"),
+        (["P(Y[X=1])"], "not a distribution"),
+        (["P(X, Y | X)"], "not a distribution"),
+        (["P(Y | X > 1)"], "has an inequality"),
+        ([], "sources lists"),
+        (3, "sources lists"),
+    ],
+)
+def test_bad_sources_are_refused_by_name(sources, words):
+    with pytest.raises(wf.WhyforeError, match=words):
+        wf.identify("X -> Y; U -> Y; U [latent]", "P(Y | do(X))", sources=sources)
+
+
+def test_the_command_takes_sources(capsys):
+    trial, survey = TRIAL_AND_SURVEY
+    for flags in (["--sources", trial, survey], ["--source", trial, "--source", survey]):
+        main(["identify", "S -> Z -> Y; X -> Y", "P(Y | do(X), S=0)", *flags])
+        assert TRANSPORTED in capsys.readouterr().out

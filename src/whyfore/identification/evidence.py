@@ -1,7 +1,7 @@
 """What there is to identify from."""
 
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Any
 
@@ -17,6 +17,7 @@ from whyfore.query.syntax import (
     Probability,
     Setting,
     Symbol,
+    map_mentions,
     mentions,
 )
 
@@ -86,6 +87,25 @@ def as_sources(evidence: Evidence, nodes: Sequence[str], selected: Collection[st
         do = tuple(Setting(name, Symbol(name)) for name in regime)
         sources.append(Probability(tuple(outcomes), rows, do))
     return Evidence((), False, evidence.binary, tuple(sources))
+
+
+def left_open(source: Probability, names: Collection[str]) -> Probability:
+    """The source at every value of some variables."""
+    return map_mentions(source, lambda name, v: (name, Symbol(name) if name in names else v))
+
+
+def with_both_levels(evidence: Evidence) -> Evidence:
+    """Two sources that differ only in a binary variable's level make one that leaves it open."""
+    sources = list(evidence.sources)
+    for name, levels in evidence.binary.items():
+        shown: dict[tuple[frozenset, ...], set] = {}
+        for source in list(sources):
+            opened = left_open(source, [name])
+            key = tuple(map(frozenset, (opened.outcomes, opened.do, opened.given)))
+            shown.setdefault(key, set()).add(dict(mentions(source)).get(name))
+            if shown[key].issuperset(levels) and opened not in sources:
+                sources.append(opened)
+    return replace(evidence, sources=tuple(sources))
 
 
 def read_evidence(

@@ -12,7 +12,7 @@ from whyfore.graph.window import unroll
 from whyfore.identification.classes import derive
 from whyfore.identification.counterfactual.multiworld import as_structure
 from whyfore.identification.counterfactual.worlds import as_events
-from whyfore.identification.evidence import Evidence, as_sources, read_evidence, read_sources
+from whyfore.identification.evidence import Evidence, as_sources, read_evidence, read_sources, with_both_levels
 from whyfore.identification.proof.steps import Step
 from whyfore.identification.proof.witness import Conflict, Unidentified, Witness
 from whyfore.identification.result import Identification
@@ -71,7 +71,7 @@ def identify(
     question = map_leaves(asked, lambda leaf: _with_event(leaf, evidence))
     question = expand(question, lambda name, picked: _contrast(name, picked, evidence))
     _require_measured(graph, question, evidence)
-    evidence = replace(evidence, binary=_binary_levels(question, evidence))
+    evidence = with_both_levels(replace(evidence, binary=_binary_levels(question, evidence)))
     graph = graph if is_class(graph) else as_structure(graph)
     evidence = replace(evidence, sources=tuple(_measuring(s, question) for s in evidence.sources))
     graph, question = with_indicators(graph, question), as_indicators(question)

@@ -66,12 +66,12 @@ class Identification(Result):
 
     @property
     def _no(self) -> tuple[str, str]:
-        """The verdict and the reason."""
+        """The verdict, as words to follow the query, and the reason."""
         assert self.witness is not None
         if not self.proved:
-            doubt = "This is not a proof that there is none."
-            return "has no estimand that was found.", f"{self.witness} {doubt}"
-        models = " Two models agree on all those data and differ on it, which proves the no."
+            doubt = "That does not prove that there is none."
+            return "was not identified: no estimand was found.", f"{self.witness} {doubt}"
+        models = " Two models that agree on the data and differ on the query prove the no."
         return "is not identifiable.", f"{self.witness}{models * (not self.witness.is_proof)}"
 
     def describe(self) -> str:

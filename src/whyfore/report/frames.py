@@ -117,7 +117,8 @@ def _identification(found: Any) -> pd.DataFrame:
     result = found.formula if found.identifiable else found.witness
     rows = [(f"{s.before} = {s.after}", s.rule, str(s.separation or "")) for s in found.steps]
     last = (f"{found.query} = {result}", "result", "")
-    rows.append(last if found.identifiable else (str(found.query), "not identifiable", str(result)))
+    verdict = "not identifiable" if getattr(found, "proved", True) else "not found"
+    rows.append(last if found.identifiable else (str(found.query), verdict, str(result)))
     return pd.DataFrame(rows, columns=["equation", "rule", "reason"])
 
 

@@ -40,7 +40,7 @@ from whyfore.query.syntax import (
 )
 
 LEAST_GAP = 1e-6
-# The values of a hidden cause, and the least number of levels: 0 adds one only where sources name some.
+# The values of a hidden cause, and the least number of levels; 0 adds one to those that sources fix.
 _FORMS = ((2, 2), (4, 2), (2, 0), (4, 0), (3, 3), (8, 2), (6, 3))
 _PARINGS = 600
 _SEARCHED = 7  # the most variables for which paring may run the full search each time

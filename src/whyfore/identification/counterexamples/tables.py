@@ -10,7 +10,7 @@ from whyfore.identification.counterexamples.parity import literal
 from whyfore.identification.search.diagram import Diagram
 from whyfore.model.factors import require_room
 from whyfore.model.language.grammar import quoted, unused
-from whyfore.query.syntax import Indicator, Level
+from whyfore.query.syntax import RELATIONS, Indicator, Inequality, Level
 
 MAX_PARAMETERS = 2_500
 _RESPONSES = 16  # the most functions of its parents among which a variable's noise picks
@@ -116,7 +116,9 @@ def _choice(name: str, levels: Sequence[Level], options: list[str]) -> str:
 
 
 def _indicated(name: Indicator, levels: Sequence[Level]) -> np.ndarray:
-    return np.array([name.event.value.holds(v, lambda limit: limit) for v in levels], int)  # type: ignore[union-attr, arg-type, return-value]
+    assert isinstance(name.event.value, Inequality)
+    tests = [(RELATIONS[relation], limit) for relation, limit in name.event.value.tests]
+    return np.array([all(test(level, limit) for test, limit in tests) for level in levels], int)
 
 
 def _responses(shape: list[int], size: int, generator: np.random.Generator) -> np.ndarray:

@@ -29,12 +29,13 @@ class Hedge(Witness):
     `forests` pairs each distribution at hand (the variables randomised in it) with a c-forest: a
     larger set, joined by `<->` and made of ancestors of `inner`. That set is empty where the
     experiment sets a variable of `inner` itself. Where the distributions were stated, `sources`
-    has them, and the set is empty too for one that fixes a parent of `inner` at another value.
+    has them, and `held` the variables that each fixes at other values than the factor needs.
     """
 
     inner: tuple[str, ...]
     forests: tuple[tuple[tuple[str, ...], tuple[str, ...]], ...]
     sources: tuple[str, ...] = ()
+    held: tuple[tuple[str, ...], ...] = ()
 
     @property
     def outer(self) -> tuple[str, ...]:
@@ -50,8 +51,8 @@ class Hedge(Witness):
             why = f"part of {inner} is itself set"
             if self.sources:
                 data = f"In {self.sources[place]}"
-                if set(randomised).isdisjoint(self.inner):
-                    why = "it or a parent is held at a value that does not serve"
+                if self.held[place]:
+                    why = f"the value of {listed(self.held[place])} is not the one needed"
             hedge = f"hidden causes join {braced(forest)} into a hedge that hides it"
             sentences.append(f"{data}, {hedge if forest else why}.")
         return " ".join(sentences)

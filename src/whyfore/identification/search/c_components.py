@@ -78,14 +78,15 @@ class Routes:
             if routes.hardest(needs(routes.diagram)) is not None:
                 return routes
         component, values = next(n for n in needs(self.diagram) or () if not self.best(*n))
-        named, forests = self.diagram.named, []
+        named, forests, held = self.diagram.named, [], []
+        family = component | self.diagram.outside_parents(component)
         for source in self.sources:
-            barred = self._from(source, component, values)
-            forests.append(
-                (named(source.do), named(barred and self.c_forest(component, source.do)))
-            )
+            forest = self._from(source, component, values) and self.c_forest(component, source.do)
+            forests.append((named(source.do), named(forest)))
+            if source.text:
+                held.append(named(family & source.differs(self.diagram, values) | component & source.given))
         stated = tuple(source.text for source in self.sources if source.text)
-        raise Unidentified(Hedge(named(component), tuple(forests), stated))
+        raise Unidentified(Hedge(named(component), tuple(forests), stated, tuple(held)))
 
     def _from(self, source: Source, component: int, values: Values) -> Route | int:
         """The route from one source, or the hedge that bars it, or 0 if it lacks the factor."""

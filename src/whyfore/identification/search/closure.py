@@ -6,14 +6,22 @@ equate are one class. What is left is the identity P(a | c) P(b | a, c) = P(b | 
 each pair in each context. It is applied everywhere at once until no formula gets shorter.
 """
 
+import math
 from collections.abc import Iterable, Sequence
 from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
 
+from whyfore.core.errors import WhyforeError
+
+MAX_TERMS = 8_000_000  # probabilities, at each combination of the named values
 _UNKNOWN = 1 << 24  # the cost of what has no formula
 _TERM = 8  # the cost of a source's term, before 1 for each variable in it
+
+
+class PastLimit(WhyforeError):
+    """The refusal of a search that is too large."""
 
 
 class Law(NamedTuple):
@@ -79,19 +87,23 @@ class Closure:
         self.size = len(parents)
         self._ternary = _table([3**node for node in range(self.size)], np.add)
         self._classify(parents, siblings)
+        if max(len(self._nodes), 2**self.size) * math.prod(n + 1 for n in named) > MAX_TERMS:
+            raise PastLimit
         self._profiles = list(product(*(range(count + 1) for count in named)))
         self._places = {profile: place for place, profile in enumerate(self._profiles)}
         # A profile with the values of the nodes outside a set left open, for each set.
         strides = np.cumprod([1, *(count + 1 for count in named[:0:-1])])[::-1]
-        shares = np.array(self._profiles) * strides
-        self._within = np.stack([_table(row.tolist(), np.add) for row in shares])
+        members = np.arange(1 << self.size) >> np.arange(self.size)[:, None] & 1
+        self._within = np.array(self._profiles) * strides @ members
         self._cost = np.full(len(self._nodes) * len(self._profiles), _UNKNOWN)
         self._how = np.full(len(self._cost), -1)
         for seed in seeds:
             self._plant(seed)
         self._identities()
-        outcomes = self._outcomes & determined
-        may_be_nil = (outcomes > 0) & (_table(parents)[outcomes] & ~self._nodes == 0)
+        may_be_nil = np.zeros(len(self._nodes), bool)
+        for node in (node for node in range(self.size) if determined >> node & 1):
+            pair = 1 << node | parents[node]
+            may_be_nil |= (self._nodes & pair == pair) & (self._outcomes & pair > 0)
         self._close(np.repeat(may_be_nil, len(self._profiles)))
 
     def cost(self, y: int, do: int, given: int, profile: Profile) -> float:
@@ -150,14 +162,11 @@ class Closure:
 
     def _plant(self, seed: Seed) -> None:
         sets, sizes = np.arange(1 << self.size), _table([1] * self.size, np.add)
-        matching = [
-            place
-            for place, profile in enumerate(self._profiles)
-            if all(own in (0, other) for own, other in zip(seed.profile, profile))
-        ]
+        stated = np.array(seed.profile)
+        matching = np.argwhere(((np.array(self._profiles) == stated) | (stated == 0)).all(axis=1))
         for y in (node for node in range(self.size) if seed.outcomes >> node & 1):
             given = sets[sets & ~(seed.outcomes ^ 1 << y) == 0] | seed.given
-            terms = self._term(y, seed.do, given, np.array(matching)[:, None])
+            terms = self._term(y, seed.do, given, matching)
             self._cost[terms] = _TERM + sizes[self._nodes[terms // len(self._profiles)]]
 
     def _identities(self) -> None:
@@ -175,14 +184,18 @@ class Closure:
             found.append(np.stack([np.full_like(x, a), np.full_like(x, b), x, c]))
         contexts = np.concatenate(found, axis=1)
         nodes = 1 << contexts[0] | 1 << contexts[1] | contexts[2] | contexts[3]
-        numbers = np.arange(len(self._profiles))[:, None]
-        profiles, places = np.nonzero(self._within[:, nodes] == numbers)
-        self._contexts = np.vstack([contexts[:, places], profiles]).astype(np.int32)
+        places, total = [], 0
+        for number, within in enumerate(self._within):
+            places += np.nonzero(within[nodes] == number)
+            if (total := total + len(places[-1])) > MAX_TERMS // 2:
+                raise PastLimit
+        profiles = np.repeat(np.arange(len(places), dtype=np.int32), list(map(len, places)))
+        self._contexts = np.vstack([contexts.astype(np.int32)[:, np.concatenate(places)], profiles])
 
     def _close(self, may_be_nil: np.ndarray) -> None:
         a, b, x, c, profile = self._contexts
         sides = (a, c), (b, c | 1 << a), (b, c), (a, c | 1 << b)
-        terms = np.stack([self._term(y, x, given, profile) for y, given in sides])
+        terms = np.stack([self._term(y, x, given, profile) for y, given in sides], dtype=np.int32)
         is_open = np.array(self._profiles) == 0
         summable = {2: is_open[profile, a], 0: is_open[profile, b]}
         changed = self._cost < _UNKNOWN

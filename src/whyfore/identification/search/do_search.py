@@ -1,7 +1,8 @@
 """Solving a probability by exhaustive search, where no complete algorithm is known.
 
-A graph past the limit is searched with like variables joined into clusters. What holds for
-clusters holds for their members, but a formula may then be missed.
+Like variables, such as the covariates of a trial, are first joined into clusters. What holds for
+clusters holds for their members, the formula is plainer, and a large graph may come within the
+limit. Only a search over single variables gives a no.
 """
 
 import math
@@ -13,7 +14,7 @@ from whyfore.core.errors import WhyforeError
 from whyfore.identification.proof.steps import Position
 from whyfore.identification.proof.witness import NotFound, Unidentified
 from whyfore.identification.search.c_components import Needs, Routes
-from whyfore.identification.search.closure import Closure, Profile, Seed, Use
+from whyfore.identification.search.closure import MAX_TERMS, PastLimit, Closure, Profile, Seed, Use
 from whyfore.identification.search.derivation import Derivation
 from whyfore.identification.search.diagram import Diagram, gather, members, pared
 from whyfore.identification.search.id_algorithm import Interventions, factor_of
@@ -22,7 +23,6 @@ from whyfore.query.formula import ONE, product, summed
 from whyfore.query.syntax import Event, Indicator, Level, Node, Probability, Quotient
 
 MAX_NODES = 12
-MAX_TERMS = 30_000_000  # n 3^(n-1) probabilities, at each combination of the named values
 _ORDERS = 24  # of a joint probability's outcomes
 _VIEWS = 100
 
@@ -35,42 +35,45 @@ class Search:
         self.named: dict[int, list[Level]] = {}
         for name, level in dict.fromkeys(pair for s in self.sources for pair in s.fixed.items()):
             self.named.setdefault(self.diagram.index[name], []).append(level)
-        self._made: dict[tuple[int, ...], _Clustered] = {}
+        self._made: dict[tuple[int, ...], _Clustered | None] = {}
 
-    def around(self, atom: Probability) -> "_Clustered":
-        """The closure in which to look for a probability."""
-        diagram, count = self.diagram, self.diagram.nodes.bit_count()
-        clusters = [1 << node for node in members(diagram.nodes)]
-        if not self._fits(count):
-            roles = [*diagram.roles(atom), *(part for s in self.sources for part in s[:3])]
-            alone = [*self.named, *members(_indicators(diagram))]
-            options = _clusterings(diagram, [*roles, *(1 << node for node in alone)])
-            clusters = next((found for found in options if self._fits(len(found))), [])
-        if not clusters:
-            raise self.past_limit(atom)
-        if (key := tuple(clusters)) not in self._made:
-            self._made[key] = _Clustered(self, clusters)
-        return self._made[key]
+    def find(self, atom: Probability) -> "tuple[_Clustered, list[Probability]] | None":
+        """The coarsest closure that derives a probability, and the links of its chain rule."""
+        diagram = self.diagram
+        roles = [*diagram.roles(atom), *(part for source in self.sources for part in source[:3])]
+        roles += [1 << node for node in (*self.named, *members(_indicators(diagram)))]
+        for clusters in dict.fromkeys(_clusterings(diagram, roles)):
+            if (clustered := self._closure(clusters)) and (links := clustered.chain(atom)):
+                return clustered, links
+        return None
 
-    def past_limit(self, atom: Probability) -> WhyforeError:
-        most = max((n for n in range(MAX_NODES + 1) if self._fits(n)), default=0)
-        return WhyforeError(
-            f"No quick method gives {atom} from these sources, and the full search takes at most "
-            f"{most} variables{' with so many named values' * (most < MAX_NODES)}, where this has "
-            f"{self.diagram.nodes.bit_count()}; leave some variables out of the sources."
+    def failure(self, atom: Probability) -> Exception:
+        """A no if the search covered every variable, or else a refusal."""
+        nodes = members(self.diagram.nodes)
+        if self._closure(tuple(1 << node for node in nodes)):
+            return Unidentified(NotFound(atom))
+        limit = (
+            f"takes at most {MAX_NODES} variables, where this has {len(nodes)}; leave some out of "
+            "the sources"
+            if len(nodes) > MAX_NODES
+            else f"stops at {MAX_TERMS:,} terms; name fewer values or variables in the sources"
         )
+        return PastLimit(f"No quick method gives {atom} from these data, and the full search {limit}.")
 
-    def _fits(self, count: int) -> bool:
-        profiles = math.prod(len(levels) + 1 for levels in self.named.values())
-        return count <= MAX_NODES and count * 3**count // 3 * profiles <= MAX_TERMS
+    def _closure(self, clusters: tuple[int, ...]) -> "_Clustered | None":
+        if clusters not in self._made:
+            self._made[clusters] = None
+            with suppress(PastLimit):
+                self._made[clusters] = _Clustered(self, clusters)
+        return self._made[clusters]
 
 
 def _indicators(diagram: Diagram) -> int:
     return diagram.mask(n for n in diagram.named(diagram.nodes) if isinstance(n, Indicator))
 
 
-def _clusterings(diagram: Diagram, roles: list[int]) -> Iterator[list[int]]:
-    """Ever coarser partitions into clusters of nodes with the same roles, none with a cycle."""
+def _clusterings(diagram: Diagram, roles: list[int]) -> Iterator[tuple[int, ...]]:
+    """Ever finer partitions into clusters of nodes with the same roles, none with a cycle."""
     nodes = members(diagram.nodes)
     kinds = {node: tuple(role >> node & 1 for role in roles) for node in nodes}
     alike: dict[tuple, int] = {}
@@ -79,18 +82,18 @@ def _clusterings(diagram: Diagram, roles: list[int]) -> Iterator[list[int]]:
     above: dict[int, int] = {}
     for node in nodes:
         above[node] = diagram.parents[node] | gather(above, diagram.parents[node])
-    for every in ((diagram.parents, diagram.children, diagram.siblings), ()):
-        # A directed path that leaves a cluster passes an outsider that its start lacks above it.
+    edges = diagram.parents, diagram.children, diagram.siblings
+    for relations in ((), (above,), (above, *edges)):
         found: dict[tuple, int] = {}
         for node, kind in kinds.items():
-            outside = [links[node] & ~alike[kind] for links in (above, *every)]
-            key = kind, *outside
+            key = kind, *(links[node] & ~alike[kind] for links in relations)
             found[key] = found.get(key, 0) | 1 << node
-        if _is_acyclic(diagram, clusters := list(found.values())):
+        if len(found) <= MAX_NODES and _is_acyclic(diagram, clusters := tuple(found.values())):
             yield clusters
+    yield tuple(1 << node for node in nodes)
 
 
-def _is_acyclic(diagram: Diagram, clusters: list[int]) -> bool:
+def _is_acyclic(diagram: Diagram, clusters: tuple[int, ...]) -> bool:
     waiting, placed = {c: diagram.outside_parents(c) for c in clusters}, 0
     while ready := [cluster for cluster, above in waiting.items() if not above & ~placed]:
         for cluster in ready:
@@ -102,7 +105,9 @@ def _is_acyclic(diagram: Diagram, clusters: list[int]) -> bool:
 class _Clustered:
     """A closure whose nodes are clusters of a diagram's nodes."""
 
-    def __init__(self, search: Search, clusters: list[int]) -> None:
+    def __init__(self, search: Search, clusters: tuple[int, ...]) -> None:
+        if len(clusters) > MAX_NODES:
+            raise PastLimit
         self.diagram, self.clusters = search.diagram, clusters
         self.names = [self.diagram.named(cluster) for cluster in clusters]
         self.levels = [search.named.get(members(cluster)[0], []) for cluster in clusters]
@@ -162,12 +167,10 @@ class Searching(Interventions):
     def solve(self, atom: Probability, at: Position) -> Node:
         if found := self._direct(atom, at):
             return found
-        clustered = self.search.around(atom)
-        if (links := clustered.chain(atom)) is None:
-            raise self._failure(atom)
-        whole = Searching(
-            Routes(clustered.diagram, self.routes.evidence), self.derivation, self.search
-        )
+        if not (derived := self.search.find(atom)):
+            raise self.search.failure(atom)
+        clustered, links = derived
+        whole = self._among(self.search.diagram)
         chain = self.rewrite("probability", atom, product(links), at)
         return self.solve_each(chain, at, lambda a, at: whole._derived(a, at, clustered))
 
@@ -190,15 +193,13 @@ class Searching(Interventions):
         missing = []
         for view in views:
             factors = [factor_of(view, *need) for need in needs(view) or ()]
-            missing += (lacking := [f for f in factors if not self.search.around(f).chain(f)])
+            missing += (lacking := [f for f in factors if not self.search.find(f)])
             if factors and not lacking:
-                return Searching(Routes(view, self.routes.evidence), self.derivation, self.search)
-        raise self._failure(missing[0])
+                return self._among(view)
+        raise self.search.failure(missing[0])
 
-    def _failure(self, atom: Probability) -> Exception:
-        if len(self.search.around(atom).clusters) < self.search.diagram.nodes.bit_count():
-            return self.search.past_limit(atom)
-        return Unidentified(NotFound(atom))
+    def _among(self, diagram: Diagram) -> "Searching":
+        return Searching(Routes(diagram, self.routes.evidence), self.derivation, self.search)
 
     def _derived(self, atom: Probability, at: Position, clustered: _Clustered) -> Node:
         """The formula for a probability of one cluster, which the closure has derived."""

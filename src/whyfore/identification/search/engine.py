@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from whyfore.core.errors import WhyforeError, listed
 from whyfore.graph.graph import Graph
@@ -18,8 +19,9 @@ from whyfore.identification.proof.witness import Unidentified
 from whyfore.identification.search.c_components import Routes
 from whyfore.identification.search.ctf_id import Counterfactuals, require_possible
 from whyfore.identification.search.derivation import Derivation
-from whyfore.identification.search.diagram import Diagram
+from whyfore.identification.search.diagram import Diagram, spread
 from whyfore.identification.search.do_search import Search, Searching
+from whyfore.identification.search.closure import PastLimit
 from whyfore.identification.search.id_algorithm import Interventions
 from whyfore.identification.search.shortening import shortened
 from whyfore.identification.search.sources import completed, in_terms_of
@@ -55,7 +57,7 @@ class Engine:
         if evidence.every_experiment and not evidence.has(()):
             needed += graph.observed
         self.diagram = Diagram.of(graph, needed)
-        if evidence.sources:
+        if evidence.sources and not evidence.regimes:
             named = {name for one in (query, *evidence.sources) for name in variables(one)}
             unmeasured = self.diagram.mask(self.diagram.index.keys() - named)
             self.diagram = self.diagram.without(unmeasured)
@@ -90,7 +92,7 @@ class Engine:
         evidence = as_sources(self.evidence, self.diagram.named(self.diagram.nodes), names)
         try:
             formula, derivation = self._from_sources(atom, at, evidence)
-        except Unidentified:
+        except (Unidentified, PastLimit):
             raise WhyforeError(
                 f"The rows were selected on {listed(names)}, and no estimand was found that "
                 f"recovers {atom} from such rows; add data that were not selected as `sources`, "
@@ -100,41 +102,55 @@ class Engine:
 
     def _from_sources(self, atom: Atom, at: Position, data: Evidence) -> tuple[Node, Derivation]:
         """By the routes; else a no that holds even with fuller data; else by the search."""
+        routes = Routes(self.diagram, data)
         try:
-            return self._atom(atom, at, self.diagram, data)
+            return self._atom(atom, at, routes)
         except Unidentified:
             if not data.sources:
                 raise
         try:
-            self._atom(atom, at, self.diagram, completed(self.diagram, data))
+            self._atom(atom, at, Routes(self.diagram, completed(self.diagram, data)))
         except Unidentified as reason:
             raise Unidentified(in_terms_of(reason.witness, data)) from None
-        search = self._searches.setdefault(data.sources, Search(Routes(self.diagram, data)))
-        return self._atom(atom, at, self.diagram, data, search=search)
+        search = self._searches.setdefault(data.sources, Search(routes))
+        strata = self._strata(atom)
+        for searching in (None, search):
+            for nodes in () if searching and is_plain(atom) else strata:
+                with suppress(Unidentified, PastLimit):
+                    return self._atom(atom, at, routes, searching, nodes)
+        return self._atom(atom, at, routes, search)
+
+    def _strata(self, atom: Atom) -> list[int]:
+        """Causes of the conditions, within which a condition such as trial entry may drop out."""
+        diagram, (outcomes, given) = self.diagram, as_events(atom)
+        seen = diagram.mask_of(tuple(event for event in atom.given if not event.world))
+        acted = diagram.mask(name for event in outcomes + given for name, _ in event.world)
+        free = ~(spread(diagram.children, acted, -1) | diagram.mask(variables(atom)))
+        options = diagram.outside_parents(seen), diagram.ancestors(seen)
+        return [nodes for nodes in dict.fromkeys(option & free for option in options) if nodes]
 
     def _atom(
         self,
         atom: Atom,
         at: Position,
-        diagram: Diagram,
-        evidence: Evidence,
-        condition: bool = False,
+        routes: Routes,
         search: Search | None = None,
+        strata: int = 0,
+        condition: bool = False,
     ) -> tuple[Node, Derivation]:
         """Solve an atom. With `condition`, rule 1 first makes the selected nodes conditions."""
         valued = (Symbol(name) for name, value in mentions(atom) if value is not None)
-        derivation = Derivation([*self.open_values, *valued])
+        derivation, gives = Derivation([*self.open_values, *valued]), routes.evidence.gives
         if condition:
             atom = self._given_selection(atom, at, derivation, "rule 1")
-        if is_plain(atom) and evidence.gives(atom):
+        if is_plain(atom) and gives(atom):
             return atom, derivation
-        routes = Routes(diagram, evidence)
-        single = (
-            Searching(routes, derivation, search) if search else Interventions(routes, derivation)
-        )
+        single = Searching(routes, derivation, search) if search else Interventions(routes, derivation)
         start = self._as_sum(atom, at, derivation) if isinstance(atom, Expectation) else atom
+        if strata:
+            start = derivation.solve_each(start, at, partial(single.stratified, covariates=strata))
         formula = derivation.solve_each(start, at, Counterfactuals(single).solve)
-        return shortened(formula, at, diagram, derivation, evidence.gives), derivation
+        return shortened(formula, at, routes.diagram, derivation, gives), derivation
 
     def _as_sum(self, atom: Expectation, at: Position, derivation: Derivation) -> Node:
         name = atom.term.variable
@@ -153,9 +169,10 @@ class Engine:
         names, barred = self.diagram.named(self.selected), None
         for condition in (True,) if set(names) & set(variables(atom)) else (False, True):
             diagram = self.diagram if condition else self.diagram.without(self.selected)
+            routes = Routes(diagram, self.evidence)
             try:
                 with suppress(_Unrecoverable):
-                    formula, derivation = self._atom(atom, at, diagram, self.evidence, condition)
+                    formula, derivation = self._atom(atom, at, routes, condition=condition)
                     return self._among_selected(formula, at, derivation), derivation
             except Unidentified as reason:
                 barred = barred if condition else reason

@@ -24,7 +24,9 @@ def smallest_experiment(graph: Graph, query: Node, evidence: Evidence) -> tuple[
         try:
             Engine(graph, query, more).derive()
         except Unidentified as reason:
-            return reason.witness
+            # Where the search failed, the new experiment's own hedge says what to try next.
+            alone = Evidence(more.regimes, binary=more.binary)
+            return reason.witness if reason.witness.is_proof else obstacle(alone)
         return None
 
     if obstacle(Evidence(((),), True, evidence.binary)):

@@ -124,12 +124,15 @@ class Interventions:
         """Σ_z P(y | do(x), w, z) P(z | do(x), w), where each term is read from a source."""
         if not (covariates := next(filter(None, self._adjustments(atom)), None)):
             return None
+        return self.solve_each(self.stratified(atom, at, covariates), at, self.solve)
+
+    def stratified(self, atom: Probability, at: Position, covariates: int) -> Node:
+        """P(a | b) as Σ_z P(a | b, z) P(z | b)."""
         over = [self.derivation.fresh(name) for name in self.diagram.named(covariates)]
         strata = tuple(Event(symbol.variable, symbol) for symbol in over)
         factors = [Probability(atom.outcomes, (*atom.given, *strata), atom.do)]
         factors += [Probability(strata, atom.given, atom.do)]
-        mixture = self.rewrite("probability", atom, summed(over, product(factors)), at)
-        return self.solve_each(mixture, at, self.solve)
+        return self.rewrite("probability", atom, summed(over, product(factors)), at)
 
     def _adjustments(self, atom: Probability) -> Iterator[int | None]:
         """Back-door sets within one experiment, and then covariates that two sources share."""

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from whyfore.identification.evidence import Evidence
+from whyfore.identification.evidence import Evidence, left_open
 from whyfore.identification.proof.witness import Hedge, Witness
 from whyfore.identification.search.diagram import Diagram, members
-from whyfore.query.syntax import Event, Level, Probability, Symbol, Value, map_mentions
+from whyfore.query.syntax import Event, Indicator, Level, Probability, Symbol, Value, map_mentions
 
 Values = Mapping[str, Value]  # a variable that is not listed has an open value
 
@@ -74,10 +74,6 @@ def completed(diagram: Diagram, evidence: Evidence) -> Evidence:
     with no hidden cause, on which to condition is to act.
     """
 
-    def opened(name: str, value: Value) -> tuple[str, Value]:
-        # A variable with two levels has no third at which the sources would be silent.
-        return name, Symbol(name) if name in evidence.binary else value
-
     def is_root(event: Event) -> bool:
         node = diagram.index[event.variable]
         return not diagram.parents[node] | diagram.siblings[node]
@@ -87,7 +83,8 @@ def completed(diagram: Diagram, evidence: Evidence) -> Evidence:
         given = tuple(filter(is_root, source.given))
         others = diagram.named(diagram.nodes & ~diagram.mask_of((*given, *source.do)))
         whole = Probability(tuple(Event(name, Symbol(name)) for name in others), given, source.do)
-        fuller.append(map_mentions(whole, opened))
+        # A variable with two levels has no third at which the sources would be silent.
+        fuller.append(left_open(whole, evidence.binary))
     return replace(evidence, sources=tuple(fuller))
 
 
@@ -95,4 +92,8 @@ def in_terms_of(witness: Witness, evidence: Evidence) -> Witness:
     """A witness against the completed sources, with their names as they were stated."""
     if not isinstance(witness, Hedge):
         return witness
-    return replace(witness, sources=tuple(map(str, evidence.sources)))
+    stated = (
+        replace(s, outcomes=tuple(e for e in s.outcomes if not isinstance(e.variable, Indicator)))
+        for s in evidence.sources
+    )
+    return replace(witness, sources=tuple(map(str, stated)))
