@@ -5,7 +5,12 @@ import pytest
 
 import whyfore as wf
 from tests.identification import test_sources
-from tests.identification.enumeration import random_experiments, random_admg, random_counterfactual, random_effect
+from tests.identification.enumeration import (
+    random_admg,
+    random_counterfactual,
+    random_effect,
+    random_experiments,
+)
 
 BOW = "X -> Y; X <-> Y"
 
@@ -74,7 +79,7 @@ def test_every_proved_no_about_several_worlds_has_a_counterexample(data):
 
 
 def check_counterfactuals(data, seeds):
-    """For each no on a random counterfactual, whether it is proved; if so its models are checked."""
+    """Whether each no on a random counterfactual is proved; if so, its models are checked."""
     for seed in seeds:
         rng = random.Random(f"{seed} {data}")
         graph, order = random_admg(rng, rng.randint(3, 4))
@@ -87,7 +92,9 @@ def check_counterfactuals(data, seeds):
             continue
         if not result:
             regimes = [[], *(random_experiments(rng, order) if listed == "all" else listed)]
-            sources = [({n: None for n in order if n not in x}, dict.fromkeys(x), {}) for x in regimes]
+            sources = [
+                ({n: None for n in order if n not in x}, dict.fromkeys(x), {}) for x in regimes
+            ]
             if result.proved:
                 test_sources.assert_counterexample(result, graph, sources, 1)
             yield result.proved

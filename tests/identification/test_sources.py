@@ -74,7 +74,9 @@ def assert_counterexample(result, graph, sources, cells=3):
         }, case
     for row in first.sample(cells).to_dict("records"):
         for source in sources:
-            cell = source_text([{n: int(row[n]) if v is None else v for n, v in part.items()} for part in source])
+            cell = source_text(
+                [{n: int(row[n]) if v is None else v for n, v in part.items()} for part in source]
+            )
             assert first.query(cell) == pytest.approx(second.query(cell), rel=1e-10), case
     answers = first.query(result.query), second.query(result.query)
     assert answers[0].exact and abs(answers[0] - answers[1]) > 1e-6, case
@@ -172,7 +174,9 @@ def test_many_covariates_are_searched_as_clusters():
 
 
 def test_a_no_says_whether_it_is_proved_and_is_saved_so(tmp_path):
-    differs = wf.identify("S -> Y; S -> Z -> Y; X -> Y", "ATE(X, Y | S=0)", sources=TRIAL_AND_SURVEY)
+    differs = wf.identify(
+        "S -> Y; S -> Z -> Y; X -> Y", "ATE(X, Y | S=0)", sources=TRIAL_AND_SURVEY
+    )
     assert differs.proved and "is not identifiable" in str(differs)
     # Both shares sum to 1, but only for a Y that is binary, and so no two such models differ.
     total = "P(Y=1 | do(X=1)) + P(Y=0 | do(X=1))"

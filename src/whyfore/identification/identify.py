@@ -12,7 +12,13 @@ from whyfore.graph.window import unroll
 from whyfore.identification.classes import derive
 from whyfore.identification.counterfactual.multiworld import as_structure
 from whyfore.identification.counterfactual.worlds import as_events
-from whyfore.identification.evidence import Evidence, as_sources, read_evidence, read_sources, with_both_levels
+from whyfore.identification.evidence import (
+    Evidence,
+    as_sources,
+    read_evidence,
+    read_sources,
+    with_both_levels,
+)
 from whyfore.identification.proof.steps import Step
 from whyfore.identification.proof.witness import Conflict, Unidentified, Witness
 from whyfore.identification.result import Identification

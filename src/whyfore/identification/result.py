@@ -2,6 +2,7 @@
 
 import html
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from whyfore.core.errors import WhyforeError
@@ -9,14 +10,13 @@ from whyfore.core.notes import Note
 from whyfore.core.results import Result
 from whyfore.graph.graph import Graph
 from whyfore.identification.classes import holds
+from whyfore.identification.counterfactual.worlds import is_plain
 from whyfore.identification.evidence import Evidence
 from whyfore.identification.proof.steps import Step
 from whyfore.identification.proof.typesetting import Typeset, typeset
 from whyfore.identification.proof.witness import Ambiguity, Witness
 from whyfore.identification.search.experiments import smallest_experiment
 from whyfore.query.syntax import Difference, Node, atoms
-from functools import cached_property
-from whyfore.identification.counterfactual.worlds import is_plain
 
 if TYPE_CHECKING:
     from whyfore.model.scm import SCM

@@ -7,6 +7,7 @@ model. It is accepted only if every cell of the data agrees to within rounding.
 
 import math
 from collections.abc import Hashable, Iterable, Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -45,7 +46,9 @@ class _Joint:
     def at(self, tables: Numbers, slopes: bool) -> np.ndarray:
         """Along the last axis: each probability and then, with `slopes`, its derivatives."""
         factors = [Factor(axes, tables[key]) for key, axes in self.nodes] + self.constants
-        whole = contract(factors, (*self.sizes,)) if math.prod(self.sizes.values()) <= _SMALL else None
+        whole = (
+            contract(factors, (*self.sizes,)) if math.prod(self.sizes.values()) <= _SMALL else None
+        )
 
         def margin(keep: tuple[Hashable, ...]) -> np.ndarray:
             if whole is None:
@@ -180,7 +183,7 @@ class Continuation:
             if isinstance(node, Constant):
                 return np.array([node.value], complex)
             parts = list(map(value, node.parts))
-            return node.apply(*parts) if isinstance(node, Operation) else math.prod(parts)
+            return node.apply(*parts) if isinstance(node, Operation) else reduce(np.multiply, parts)
 
         found = value(self.query)
         return found[0].real, found[1:].imag * 1e30

@@ -40,7 +40,8 @@ from whyfore.query.syntax import (
 )
 
 LEAST_GAP = 1e-6
-# The values of a hidden cause, and the least number of levels; 0 adds one to those that sources fix.
+# The values of a hidden cause, and the least number of levels; 0 adds one to those that sources
+# fix.
 _FORMS = ((2, 2), (4, 2), (2, 0), (4, 0), (3, 3), (8, 2), (6, 3))
 _PARINGS = 600
 _SEARCHED = 7  # the most variables for which paring may run the full search each time
@@ -87,7 +88,9 @@ def _attempts(
             pass
         return None
 
-    small = witness.is_proof or Engine(graph, query, evidence).diagram.nodes.bit_count() <= _SEARCHED
+    small = (
+        witness.is_proof or Engine(graph, query, evidence).diagram.nodes.bit_count() <= _SEARCHED
+    )
     order = _farthest_first(graph, edges, query)
     for turn in count():
         if small:
@@ -124,13 +127,15 @@ def _continuation(
     engine = Engine(graph, query, evidence)
     diagram = Diagram.of(graph, engine.diagram.names)
     asked = diagram.mask(variables(query))
-    links = {v: diagram.parents[v] | diagram.children[v] | diagram.siblings[v] for v in diagram.parents}
+    links = {
+        v: diagram.parents[v] | diagram.children[v] | diagram.siblings[v] for v in diagram.parents
+    }
     diagram = diagram.without(~spread(links, asked, diagram.nodes))
     levels = _levels(graph, query, evidence, *form)
     fixed = {pair for source in evidence.sources for pair in mentions(source)}
 
     def a_level(name: str, value: Value) -> Value:
-        ranked = sorted(levels[name][::-1], key=lambda level: (name, level) in fixed)
+        ranked = sorted(levels[name], key=lambda level: (name, level) not in fixed)[::-1]
         return ranked[value.primes % len(ranked)] if isinstance(value, Symbol) else value
 
     query, repeated = map_values(query, a_level), set()
@@ -143,7 +148,7 @@ def _continuation(
 
 
 def _data(diagram: Diagram, evidence: Evidence, graph: Graph) -> list[Probability]:
-    """Distributions of the diagram's variables that determine all that the evidence says of them."""
+    """Distributions of the diagram's variables that determine all that the data say of them."""
     diagram = diagram.without(diagram.mask(n for n in diagram.names if isinstance(n, Indicator)))
     names, found = diagram.named(diagram.nodes), []
     if evidence.every_experiment:
@@ -153,13 +158,12 @@ def _data(diagram: Diagram, evidence: Evidence, graph: Graph) -> list[Probabilit
             found += [factor_of(diagram, sum(1 << node for node in part), {}) for part in subsets]
         return [one for one in found if evidence.has(()) or len(one.outcomes) < len(graph.nodes)]
     for source in as_sources(evidence, names, graph.selected).sources:
-        y, w, x = (
-            tuple(item for item in part if item[0] in names)
-            for part in (source.outcomes, source.given, source.do)
-        )
-        found.append(Probability(y, w, x))
+        y, w = (tuple(e for e in part if e[0] in names) for part in (source.outcomes, source.given))
+        found.append(Probability(y, w, tuple(s for s in source.do if s.variable in names)))
     if any(len(variables(source)) > _WHOLE for source in found):
-        fuller = sources_in(diagram, completed(diagram, replace(Evidence(()), sources=tuple(found))))
+        fuller = sources_in(
+            diagram, completed(diagram, replace(Evidence(()), sources=tuple(found)))
+        )
         found = [
             factor_of(diagram, district, source.fixed)
             for source in fuller

@@ -6,13 +6,23 @@ from whyfore.core.errors import WhyforeError
 from whyfore.graph.graph import Graph
 from whyfore.identification.counterexamples.carrying import Carrier
 from whyfore.identification.counterexamples.cores import cores
-from whyfore.identification.counterexamples.parity import Mechanisms, ModelText
 from whyfore.identification.counterexamples.numerical import LEAST_GAP, numerical_pair
+from whyfore.identification.counterexamples.parity import Mechanisms, ModelText
 from whyfore.identification.evidence import Evidence
 from whyfore.identification.proof.witness import Witness
 from whyfore.identification.search.diagram import Diagram
 from whyfore.model.scm import SCM
-from whyfore.query.syntax import Indicator, Level, Node, Symbol, Value, atoms, map_values, mentions, variables
+from whyfore.query.syntax import (
+    Indicator,
+    Level,
+    Node,
+    Symbol,
+    Value,
+    atoms,
+    map_values,
+    mentions,
+    variables,
+)
 
 MAX_CARRIERS = 5
 _EFFORT = 1_500  # pairs tried, times the nodes in each

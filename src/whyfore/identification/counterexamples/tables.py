@@ -86,7 +86,9 @@ class Tables:
             taken.add(name := unused("_".join(["U", *parts]), taken))
             return quoted(name)
 
-        names = {k: quoted(k) if isinstance(k, str) else noise(*k) for k in (*self.inputs, *self.levels)}
+        names = {
+            k: quoted(k) if isinstance(k, str) else noise(*k) for k in (*self.inputs, *self.levels)
+        }
 
         def cases(keys: Sequence[Key], table: np.ndarray, leaf: Callable = repr) -> str:
             if table.min() == table.max():
@@ -97,7 +99,8 @@ class Tables:
         def lines(key: Key) -> Iterator[str]:
             inputs, own = self.inputs.get(key, ()), self.levels[key] if isinstance(key, str) else ()
             if key in self.functions:
-                yield f"{names[key]} = {cases(inputs, self.functions[key], lambda i: literal(own[i]))}"
+                level = cases(inputs, self.functions[key], lambda place: literal(own[place]))
+                yield f"{names[key]} = {level}"
                 return
             table = tables[key] if key in tables else np.full(len(own), 1 / len(own))
             shares = [cases(inputs, share) for share in np.moveaxis(table, -1, 0)]

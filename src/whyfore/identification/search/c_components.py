@@ -84,7 +84,9 @@ class Routes:
             forest = self._from(source, component, values) and self.c_forest(component, source.do)
             forests.append((named(source.do), named(forest)))
             if source.text:
-                held.append(named(family & source.differs(self.diagram, values) | component & source.given))
+                held.append(
+                    named(family & source.differs(self.diagram, values) | component & source.given)
+                )
         stated = tuple(source.text for source in self.sources if source.text)
         raise Unidentified(Hedge(named(component), tuple(forests), stated, tuple(held)))
 

@@ -184,7 +184,8 @@ class Closure:
             found.append(np.stack([np.full_like(x, a), np.full_like(x, b), x, c]))
         contexts = np.concatenate(found, axis=1)
         nodes = 1 << contexts[0] | 1 << contexts[1] | contexts[2] | contexts[3]
-        places, total = [], 0
+        places: list[np.ndarray] = []
+        total = 0
         for number, within in enumerate(self._within):
             places += np.nonzero(within[nodes] == number)
             if (total := total + len(places[-1])) > MAX_TERMS // 2:

@@ -10,11 +10,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice, permutations
 
-from whyfore.core.errors import WhyforeError
 from whyfore.identification.proof.steps import Position
 from whyfore.identification.proof.witness import NotFound, Unidentified
 from whyfore.identification.search.c_components import Needs, Routes
-from whyfore.identification.search.closure import MAX_TERMS, PastLimit, Closure, Profile, Seed, Use
+from whyfore.identification.search.closure import MAX_TERMS, Closure, PastLimit, Profile, Seed, Use
 from whyfore.identification.search.derivation import Derivation
 from whyfore.identification.search.diagram import Diagram, gather, members, pared
 from whyfore.identification.search.id_algorithm import Interventions, factor_of
@@ -58,7 +57,9 @@ class Search:
             if len(nodes) > MAX_NODES
             else f"stops at {MAX_TERMS:,} terms; name fewer values or variables in the sources"
         )
-        return PastLimit(f"No quick method gives {atom} from these data, and the full search {limit}.")
+        return PastLimit(
+            f"No quick method gives {atom} from these data, and the full search {limit}."
+        )
 
     def _closure(self, clusters: tuple[int, ...]) -> "_Clustered | None":
         if clusters not in self._made:

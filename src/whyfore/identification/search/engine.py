@@ -17,11 +17,11 @@ from whyfore.identification.evidence import Evidence, as_sources
 from whyfore.identification.proof.steps import Position, Step
 from whyfore.identification.proof.witness import Unidentified
 from whyfore.identification.search.c_components import Routes
+from whyfore.identification.search.closure import PastLimit
 from whyfore.identification.search.ctf_id import Counterfactuals, require_possible
 from whyfore.identification.search.derivation import Derivation
 from whyfore.identification.search.diagram import Diagram, spread
 from whyfore.identification.search.do_search import Search, Searching
-from whyfore.identification.search.closure import PastLimit
 from whyfore.identification.search.id_algorithm import Interventions
 from whyfore.identification.search.shortening import shortened
 from whyfore.identification.search.sources import completed, in_terms_of
@@ -145,7 +145,9 @@ class Engine:
             atom = self._given_selection(atom, at, derivation, "rule 1")
         if is_plain(atom) and gives(atom):
             return atom, derivation
-        single = Searching(routes, derivation, search) if search else Interventions(routes, derivation)
+        single = (
+            Searching(routes, derivation, search) if search else Interventions(routes, derivation)
+        )
         start = self._as_sum(atom, at, derivation) if isinstance(atom, Expectation) else atom
         if strata:
             start = derivation.solve_each(start, at, partial(single.stratified, covariates=strata))

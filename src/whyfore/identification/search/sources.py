@@ -7,7 +7,7 @@ from typing import NamedTuple
 from whyfore.identification.evidence import Evidence, left_open
 from whyfore.identification.proof.witness import Hedge, Witness
 from whyfore.identification.search.diagram import Diagram, members
-from whyfore.query.syntax import Event, Indicator, Level, Probability, Symbol, Value, map_mentions
+from whyfore.query.syntax import Event, Indicator, Level, Probability, Symbol, Value
 
 Values = Mapping[str, Value]  # a variable that is not listed has an open value
 
