@@ -37,7 +37,11 @@ def _process(causes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return effect + rng.normal(size=rows) * rng.uniform(0.4, 0.8) ** 0.5
 
 
-MECHANISMS = {"linear": _linear, "network": _network, "process": _process}
+def _sines(causes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return (1.5 * np.sin(causes) + causes / 2).sum(axis=1) + rng.normal(size=len(causes))
+
+
+MECHANISMS = {"linear": _linear, "network": _network, "process": _process, "sines": _sines}
 
 
 def simulated(kind: str, columns: int, degree: float, seed: int, rows: int = 1000) -> Simulation:

@@ -144,7 +144,7 @@ def _add_learning(command: ArgumentParser) -> None:
     option("--resamples", type=int, metavar="N", help="searches to run for edge probabilities")
     option("--max-lag", type=int, metavar="K", help="the longest lag in a time series")
     option("--penalty", type=float, help="the multiple of BIC's ln n for each parameter")
-    option("--restarts", type=int, metavar="N", help="further starts of an order search")
+    option("--restarts", type=int, metavar="N", help="further starts of order or deci")
     option("--scale", help="standard or raw, for the continuous methods")
     option("--scheduler", dest="client", metavar="ADDRESS", help="run on this Dask cluster")
     option("--no-detrend", action="store_true", help="leave trends and seasons in a time series")

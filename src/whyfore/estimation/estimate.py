@@ -298,7 +298,8 @@ def _with_search(
         told = f"The answer is from regressions, not the {discovery.method} model. {reason}"
         notes.append(Note("model-unused", told))
         return readings, changes
-    # The model is one fit, so the regressions' interval stands in for its sampling error.
+    # The model's chains share their rows, so the regressions' interval stands in for its sampling
+    # error.
     tails = np.array([-0.5, 0.5]) * (answerer.level or 0) + 0.5
     readings = [
         Reading(float(own.mean()), hull([one.interval, tuple(np.quantile(own, tails).tolist())]))

@@ -351,7 +351,7 @@ class Estimate(Result):
         if self._source is None:
             raise WhyforeError(
                 "Conditional effects need an answer by adjustment or an instrument, on one causal "
-                "structure; give `adjust`, or a graph with no open edges."
+                "structure; give `adjust`, or a graph with no open edges, such as deci's `.graph`."
             )
         for note in self.notes:
             if note.code in ("weak-instrument", "instruments-disagree"):

@@ -1,5 +1,6 @@
 """The neural learners through the front door. Tables share one shape, and so one compilation."""
 
+import json
 from functools import cache
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 import pytest
 
 import whyfore as wf
+from whyfore.cli.app import main
 
 jax = pytest.importorskip("jax")
 
@@ -66,7 +68,7 @@ def test_knowledge_is_honoured_at_any_threshold(method):
     assert graph.kind == "dag" and "D" in graph.parents("B") and "A" not in graph.parents("C")
 
 
-@pytest.mark.parametrize("method", ["notears-mlp", "gran-dag"])
+@pytest.mark.parametrize("method", ["notears-mlp", "gran-dag", "deci"])
 def test_rows_where_a_variable_was_set_do_not_teach_its_mechanism(method):
     # In the experiment B follows D closely, which is no edge: the experimenter did that.
     frame = curved().assign(
@@ -104,6 +106,7 @@ def test_a_callback_can_stop_the_training(method):
         ("gran-dag", {"alpha": 2}, "alpha"),
         ("deci", {"noise": "gausian"}, "'gaussian'"),
         ("deci", {"threshold": 1}, "probability"),
+        ("deci", {"restarts": 100}, "fewer"),
     ],
 )
 def test_bad_options_are_refused(method, options, words):
@@ -154,3 +157,53 @@ def test_deci_estimates_a_confounded_effect_among_mixed_columns():
     assert rows["Y"].mean() == pytest.approx(1.8 + 3 + 2, abs=0.2)
     with pytest.raises(wf.WhyforeError, match="only at 0, 10 and 20"):
         found.model.simulate(0, {"K": 5})
+
+
+def test_deci_doubts_the_directions_that_linear_gaussian_data_cannot_show():
+    a, b, c, d = np.random.default_rng(0).normal(size=(4, ROWS))
+    found = wf.discover(pd.DataFrame({"A": a, "B": a + b, "C": c, "D": c + d}), "deci")
+    arrows = [p for *_, p in found.details["arrow_probabilities"] if p > 0.05]
+    assert len(arrows) == 4 and max(arrows) < 0.9
+    assert len(found.graph.edges) == 2 and (found.edges.probability > 0.95).all()
+
+
+def test_decis_elbo_mends_the_graph_that_it_starts_from(monkeypatch):
+    wrong = np.eye(4, k=1, dtype=bool)  # A -> B -> C -> D: two false edges, and two missing
+    monkeypatch.setattr("whyfore.discovery.continuous.deci.deci.starts", lambda *_: [wrong])
+    found = wf.discover(curved(), "deci", restarts=0)
+    assert found.graph == TRUTH
+    assert "overconfident-posterior" in [note.code for note in found.notes]
+
+
+def test_deci_keeps_a_weak_but_clear_edge_on_a_long_table():
+    a, b, c, d = np.random.default_rng(0).normal(size=(4, 50_000))
+    frame = pd.DataFrame({"A": a, "B": b, "C": a + 17 / 50_000**0.5 * b + c, "D": d})  # t = 17
+    assert wf.discover(frame, "deci", restarts=1).graph == wf.Graph("A -> C; B -> C; D")
+
+
+def modified(rows=ROWS):
+    """T's effect on Y is 1 + M², and Z confounds it."""
+    rng = np.random.default_rng(0)
+    m, z, noise = rng.normal(size=(3, rows))
+    treated = rng.random(rows) < 1 / (1 + np.exp(-z))
+    return pd.DataFrame(
+        {"M": m, "T": 1 * treated, "Y": treated * (1 + m**2) + z + noise / 2, "Z": z}
+    )
+
+
+def test_deci_gives_the_effect_at_a_value_of_a_numeric_covariate():
+    knowledge = wf.Knowledge(tiers=[["M", "Z"], ["T"], ["Y"]])
+    found = wf.discover(frame := modified(), "deci", knowledge=knowledge, restarts=3)
+    for m in (-1.5, 0, 1):
+        estimate = wf.estimate(frame, f"ATE(T, Y | M={m})", found)
+        assert "deci" in estimate.method and estimate.value == pytest.approx(1 + m**2, abs=0.2)
+        assert estimate.interval[0] < 1 + m**2 < estimate.interval[1]
+
+
+def test_the_command_gives_decis_conditional_effect(tmp_path, capsys):
+    modified().to_csv(path := tmp_path / "table.csv", index=False)
+    (known := tmp_path / "known.txt").write_text("tier: M, Z\ntier: T\ntier: Y")
+    options = ["--method", "deci", "--restarts", "1", "--knowledge", str(known), "--json"]
+    main(["analyze", str(path), "ATE(T, Y | M=1)", *options])
+    estimate = json.loads(capsys.readouterr().out)["estimate"]
+    assert "deci" in estimate["method"] and estimate["value"] == pytest.approx(2, abs=0.25)

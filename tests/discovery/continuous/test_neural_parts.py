@@ -124,7 +124,8 @@ def test_drawn_graphs_follow_the_edge_probabilities_and_the_knowledge():
 
 def test_deci_has_a_finite_loss_and_gradients_on_400_columns():
     rng, levels = np.random.default_rng(7), np.zeros(400, int)
-    weights = deci_fit._initial(rng, levels, False, 4)
+    weights = deci_fit._initial(rng, levels, np.zeros((400, 400), bool), False, 4)
+    weights["orientation"][:] = 0
     weights["existence"][:] = 10  # every pair joined, with cycles everywhere
     prior = deci_elbo.Prior(~np.eye(400, dtype=bool), np.zeros((400, 400)), 0.02, 0.001, 1e4, 1e4)
     values = rng.normal(size=(1, 400, 8))

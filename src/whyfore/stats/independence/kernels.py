@@ -145,17 +145,21 @@ class RandomFeatures(_KernelTest):
                 last = self._last = None  # frees its memory first
                 waves = int(max(2, min(25 * depth**2, 150, size / 8)))
                 each = max(1, min(16, waves // conditions.shape[1]))
-                jointly = _waves(conditions, waves, 0.6 * depth**0.5, random)
-                singly = [_waves(line[:, None], each, 0.4, random) for line in conditions.T]
+                jointly = fourier_features(conditions, waves, 0.6 * depth**0.5, random)
+                singly = [
+                    fourier_features(line[:, None], each, 0.4, random) for line in conditions.T
+                ]
                 ridge = Smoother(np.vstack([jointly, *singly, conditions.T]).T, counts, _RIDGE)
                 last = self._last = key, ridge, random.bit_generator.state
             _, ridge, random.bit_generator.state = last
             x, y = (_unit(ridge.residuals(side), counts) for side in (x, y))
-        a, b = (_waves(side, 4, 1, random).T.astype(float) / 2 for side in (x, y))
+        a, b = (fourier_features(side, 4, 1, random).T.astype(float) / 2 for side in (x, y))
         return a, b, ridge
 
 
-def _waves(points: np.ndarray, waves: int, width: float, random: np.random.Generator) -> np.ndarray:
+def fourier_features(
+    points: np.ndarray, waves: int, width: float, random: np.random.Generator
+) -> np.ndarray:
     """Random Fourier features by rows, in single precision."""
     # One frequency from each slice of the Gaussian, so that a few already cover it.
     slices = np.tile(np.arange(waves), (points.shape[1], 1))

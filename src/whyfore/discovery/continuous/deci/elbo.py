@@ -103,7 +103,7 @@ def _cyclicity(graphs: jax.Array) -> jax.Array:
 
 
 def loss(weights: Weights, fixed: tuple[Prior, Any], batch: Any) -> tuple[jax.Array, jax.Array]:
-    """Minus the ELBO for one observation; and to report, that without h's terms, and h."""
+    """Minus the ELBO for one observation; and to report, h."""
     (prior, levels), (values, observational, noise) = fixed, batch
     relaxed = jax.nn.sigmoid((jnp.stack(_logits(weights)) + noise) / GUMBEL_TEMPERATURE)
     graphs = _edges(jnp, relaxed[:, 0], relaxed[:, 1], prior.free) + prior.required
@@ -115,4 +115,4 @@ def loss(weights: Weights, fixed: tuple[Prior, Any], batch: Any) -> tuple[jax.Ar
     bound += prior.decay * sum((weights[name] ** 2).sum() for name in _DECAYING if name in weights)
     cyclicity = _cyclicity(graphs)
     penalties = penalty(cyclicity, prior.multiplier, prior.rho).mean()
-    return bound + penalties, jnp.stack([bound, cyclicity.mean()])
+    return bound + penalties, cyclicity.mean()

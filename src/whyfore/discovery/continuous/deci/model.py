@@ -1,8 +1,10 @@
 """A fitted DECI model, which simulates interventions in each graph drawn from its posterior."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -17,12 +19,18 @@ _CENTRING_ROWS = 4000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class DeciModel:
-    """The networks and noise that all of `graphs` share. Simulation runs in NumPy."""
+    """Graphs drawn from the chains in turn, each simulated by its chain's networks and noise."""
 
     names: tuple[str, ...]
     graphs: tuple[Graph, ...]
-    _weights: network.Weights
-    _rows: Rows
+    _chains: tuple["Chain", ...]
+
+    @property
+    def distinct(self) -> Counter[int]:
+        """The first index of each distinct pair of a graph and a chain, and how often it came."""
+        first: dict[tuple[Graph, int], int] = {}
+        pairs = zip(self.graphs, cycle(range(len(self._chains))))
+        return Counter(first.setdefault(pair, at) for at, pair in enumerate(pairs))
 
     def simulate(
         self,
@@ -44,9 +52,23 @@ class DeciModel:
         require_whole("graph_index", graph_index)
         if graph_index >= len(self.graphs):
             raise WhyforeError(f"graph_index must be below {len(self.graphs)}, the graphs drawn.")
-        graph = self.graphs[graph_index]
-        normal = np.random.default_rng(seed).standard_normal((len(self.names), rows))
-        sent = np.zeros((len(self.names), rows, self._centres.shape[-1]), np.float32)
+        chain = self._chains[graph_index % len(self._chains)]
+        columns = chain.simulate(self.graphs[graph_index], do, shift, rows, seed)
+        return {name: columns[name] for name in self.names}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Chain:
+    """One chain's networks and noise. Simulation runs in NumPy."""
+
+    _weights: network.Weights
+    _rows: Rows
+
+    def simulate(
+        self, graph: Graph, do: Mapping[str, Any], shift: Mapping[str, float], rows: int, seed: int
+    ) -> dict[str, np.ndarray]:
+        normal = np.random.default_rng(seed).standard_normal((len(graph.nodes), rows))
+        sent = np.zeros((*normal.shape, self._centres.shape[-1]), np.float32)
         columns = {}
         for name in graph.topological_order():
             at, parents = graph.index[name], list(graph.locate(graph.parents(name)))
@@ -57,8 +79,9 @@ class DeciModel:
                 values = self._draw(at, received, normal[at])
             columns[name] = values + shift.get(name, 0)
             if graph.children(name):
-                sent[at] = self._message(at, self._coded(at, columns[name])) - self._centres[at]
-        return {name: columns[name] for name in self.names}
+                sent[at] = self._message(at, self._coded(at, name, columns[name]))
+                sent[at] -= self._centres[at]
+        return columns
 
     def _draw(self, at: int, received: np.ndarray, normal: np.ndarray) -> np.ndarray:
         """A variable's values, from its parents' messages and standard normal noise."""
@@ -74,14 +97,14 @@ class DeciModel:
         standard = outputs[:, 0] + noise * np.exp(self._weights["log deviation"][at])
         return self._rows.centres[at] + self._rows.units[at] * standard
 
-    def _coded(self, at: int, values: np.ndarray) -> np.ndarray:
+    def _coded(self, at: int, name: str, values: np.ndarray) -> np.ndarray:
         if not len(labels := self._rows.labels[at]):
             return (values - self._rows.centres[at]) / self._rows.units[at]
         matches = values[:, None] == labels
         if not matches.any(axis=1).all():
             seen = listed(f"{label:g}" for label in np.sort(labels))
             raise WhyforeError(
-                f"deci knows {self.names[at]} only at {seen}; ask about those values, or give "
+                f"deci knows {name} only at {seen}; ask about those values, or give "
                 "the discovery's `.graph` in its place."
             )
         return matches.argmax(axis=1)
@@ -106,5 +129,5 @@ class DeciModel:
     def _spline(self) -> tuple[np.ndarray, np.ndarray]:
         """A fine grid of noise, and each variable's spline on it: the table that inverts them."""
         grid = np.linspace(-2 * network.REACH, 2 * network.REACH, 4001)
-        tiled = np.tile(grid, (len(self.names), 1))
+        tiled = np.tile(grid, (len(self._rows.labels), 1))
         return grid, network.to_gaussian(np, self._weights["spline"], tiled)[0]

@@ -28,7 +28,6 @@ def initial_network(rng: np.random.Generator, levels: np.ndarray, hidden: int) -
         "sender embedding": rng.normal(size=(size, 1, hidden)),
         "sender layer": square() / 2,
         "message": square() / 2,
-        "edge weight": np.full((size, size), size**-0.5),
         "receiver embedding": rng.normal(size=(size, 1, hidden)) / 2,
         "receiver layer": square() / 2,
         "receiver out": np.zeros((size, hidden, slots)),
