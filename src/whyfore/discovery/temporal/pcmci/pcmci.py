@@ -59,10 +59,12 @@ def mci_tests(
     """The effect size and p-value of every lagged link, over [lag, source, target]."""
     width, columns = tester.width, len(banned) * tester.width
     extras = chosen.parents_of(np.arange(columns), tester)
+    # Tests that run side by side take as long as the largest.
+    order = width + np.argsort((extras[width:] >= 0).sum(axis=1), kind="stable")
     results = np.full((2, columns, width), np.nan)
 
     def test_sources_of(target: int) -> None:
-        sources = width + np.flatnonzero(~banned[1:, :, target])
+        sources = order[~banned.reshape(columns, width)[order, target]]
         found = tester.batch(target, chosen.parents[target], sources, extras[sources], NEVER)
         results[:, sources, target] = found.T
 

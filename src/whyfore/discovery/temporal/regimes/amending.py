@@ -97,7 +97,7 @@ def _direct(
     """Direct in `marks` the edges on which all the evidence agrees. Those are the open edges, and
     the ones that change, whose direction came from a model in which they do not."""
     neighbours, arrows, width = links.neighbours, [], series.width
-    original = Window(standardised(series.original).T, links.window.rows)
+    original = Window(np.ascontiguousarray(standardised(series.original).T), links.window.rows)
     for a, b in [link for link in marks if link[0] < width]:
         changes = bool(links.found.keys() & {(a, b), (b, a)})
         known = bool(series.banned[0, a, b] or series.banned[0, b, a])

@@ -43,7 +43,7 @@ def learn_with_changes(learn: Learner, series: Series, *, amend: bool, look_back
     clock = series.clock.take(rows)
     if not (contexts := contexts_of(clock)):
         return found
-    window = Window(standardised(series.sample.values).T, rows)
+    window = Window(np.ascontiguousarray(standardised(series.sample.values).T), rows)
     neighbours = Neighbours(found.graph, names)
     errors = screening.residuals_of(window, neighbours)
     suspects = _suspects(series, window, errors, neighbours, lags, contexts)

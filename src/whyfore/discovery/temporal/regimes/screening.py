@@ -8,10 +8,15 @@ from statistics import NormalDist
 
 import numpy as np
 
-from whyfore.discovery.temporal.regimes.window import FEWEST_ROWS, Context, Neighbours, Window
+from whyfore.discovery.temporal.regimes.window import (
+    FEWEST_ROWS,
+    Context,
+    Neighbours,
+    Window,
+    complete,
+)
 
 _CELLS = 16
-_AT_ONCE = 16
 _FAR = 3.5  # standard deviations
 _LENIENCE = 20  # the full test places a change better, and so may see more
 _CUSUM_SEARCH = 0.55  # about what choosing among the cells' bounds adds to a normal deviate
@@ -20,19 +25,15 @@ _CLEAR = 5.0
 
 def residuals_of(window: Window, neighbours: Neighbours) -> np.ndarray:
     """Over [series, row], what a line in its predictors leaves of each series; 0 if missing."""
-    width, found = len(window.values), []
-    for start in range(0, width, _AT_ONCE):
-        targets = range(start, min(start + _AT_ONCE, width))
-        columns = [[target, *sorted(neighbours.predictors(target))] for target in targets]
-        blocks = np.zeros((len(targets), max(map(len, columns)), len(window.rows)))
-        for block, own in zip(blocks, columns):
-            block[: len(own)] = window[own]
-        if np.isnan(blocks.sum()):
-            blocks = np.where(np.isnan(blocks.sum(axis=1, keepdims=True)), 0, blocks)
-        gram = blocks @ blocks.mT + 1e-6 * np.eye(blocks.shape[1])
-        slopes = np.linalg.solve(gram[:, 1:, 1:], gram[:, 1:, :1])
-        found.append(blocks[:, 0] - (slopes.mT @ blocks[:, 1:])[:, 0])
-    return np.vstack(found)
+    errors = np.empty((len(window.values), len(window.rows)))
+    for target in range(len(errors)):
+        block = window[[target, *sorted(neighbours.predictors(target))]]
+        if np.isnan((gram := block @ block.T).trace()):
+            block[:, ~complete(block)] = 0
+            gram = block @ block.T
+        gram.flat[:: len(gram) + 1] += 1e-6
+        errors[target] = block[0] - np.linalg.solve(gram[1:, 1:], gram[0, 1:]) @ block[1:]
+    return errors
 
 
 def screen(

@@ -47,7 +47,7 @@ def contexts_of(clock: Clock) -> list[Context]:
 
 @dataclass(frozen=True, eq=False)
 class Window:
-    """`values` runs over [series, row], and `rows` are those that stand at time t."""
+    """`values` runs over [series, row] in C order, and `rows` are those that stand at time t."""
 
     values: np.ndarray
     rows: np.ndarray
@@ -55,7 +55,7 @@ class Window:
     def __getitem__(self, columns: list[int]) -> np.ndarray:
         """Over [column, row]."""
         lags, series = np.divmod(np.array(columns, np.int64), len(self.values))
-        return self.values[series[:, None], self.rows - lags[:, None]]
+        return self.values.take((series * self.values.shape[1] - lags)[:, None] + self.rows)
 
 
 class Neighbours:

@@ -1,7 +1,12 @@
 """Many partial correlations with one target, from a correlation matrix.
 
-The tests of a batch share most of their conditions. Their Cholesky factor is built a row for each
-condition, and a test keeps whatever leading rows it has in common with the one before.
+The conditions that the tests share are regressed out of every variable once. What remains of each
+test is a small Cholesky factorisation, and many run side by side: the tests lie along the last
+axis of each array, so that the innermost loops are long enough for vector instructions.
+
+A source that is itself a shared condition needs no factor of its own. It stands as a variable with
+covariance 1 with that condition and 0 with all else, itself included. Regressing the conditions out
+of that leaves minus the source's precision, and minus its slope for the target.
 """
 
 import math
@@ -11,27 +16,7 @@ import numpy as np
 from whyfore.core.compiling import kernel
 from whyfore.stats.independence.fisher import DETERMINED
 
-
-@kernel(fastmath=True)
-def _extend(
-    correlations: np.ndarray,
-    row: np.ndarray,
-    start: int,
-    stop: int,
-    nodes: np.ndarray,
-    factor: np.ndarray,
-    scale: np.ndarray,
-) -> float:
-    """Fill in a variable's row of the factor. Returns its variance given `stop` conditions."""
-    for place in range(start, stop):
-        total = correlations[nodes[place]]
-        for before in range(place):
-            total -= row[before] * factor[place, before]
-        row[place] = total * scale[place]
-    variance = 1.0
-    for place in range(stop):
-        variance -= row[place] * row[place]
-    return variance
+_SIDE_BY_SIDE = 32
 
 
 @kernel
@@ -49,60 +34,117 @@ def partial_tests(
     The source itself, and any extra below 0, is no condition. The batch ends with the first
     p-value above `stop_above`. P-values follow Student's t, by Wallace's normal approximation.
     """
-    shared, most = len(fixed), len(fixed) + extras.shape[1]
-    nodes, wanted = np.full(most, -1), np.empty(most + 1, np.int64)
-    factor, scale = np.empty((most + 1, most)), np.empty(most)
-    # Each variable's row against the fixed conditions, and how much of it is known.
-    heads, known = np.empty((len(correlation), shared)), np.zeros(len(correlation), np.int64)
-    own, built, results = np.empty(most), 0, np.empty((len(sources), 2))
-    for test in range(len(sources)):
-        count, intact = _conditions(fixed, sources[test], extras[test], wanted)
-        kept = 0
-        while kept < min(built, count) and nodes[kept] == wanted[kept]:
-            kept += 1
-        wanted[count], variance = sources[test], 1.0
-        for place in range(kept, count + 1):
-            node, usable = wanted[place], min(place, intact)
-            start = min(known[node], usable)
-            for before in range(start):
-                factor[place, before] = heads[node, before]
-            variance = _extend(correlation[node], factor[place], start, place, nodes, factor, scale)
-            for before in range(start, usable):
-                heads[node, before] = factor[place, before]
-            known[node] = max(known[node], usable)
-            if place < count:
-                nodes[place], scale[place] = node, variance**-0.5 if variance > DETERMINED else 0.0
-        built = count
-        left = _extend(correlation[target], own, kept, count, nodes, factor, scale)
-        covariance, freedom = correlation[target, sources[test]], rows - 2
-        for place in range(count):
-            covariance -= own[place] * factor[count, place]
-            freedom -= scale[place] > 0
-        effect, p_value = 0.0, 1.0
-        if min(variance, left) > DETERMINED and freedom >= 1:
-            effect = max(-1.0, min(1.0, covariance / math.sqrt(variance * left)))
-            z = math.sqrt(-freedom * math.log1p(-effect * effect))
-            p_value = math.erfc(z * (8 * freedom + 1) / (8 * freedom + 3) / math.sqrt(2))
-        results[test, 0], results[test, 1] = effect, p_value
-        if p_value > stop_above:
-            return results[: test + 1]
+    heads, places, rank = _regressed(correlation, target, fixed, sources, extras)
+    size, lanes = extras.shape[1] + 2, max(min(len(sources), _SIDE_BY_SIDE), 1)
+    nodes, results = np.empty((size, lanes), np.int64), np.empty((len(sources), 2))
+    factor, scales = np.empty((size, len(fixed) + size, lanes)), np.empty((size, lanes))
+    for first in range(0, len(sources), lanes):
+        tests = range(first, min(first + lanes, len(sources)))
+        nodes[:], most = -1, 0
+        for lane, test in enumerate(tests):
+            count = 0
+            for node in extras[test]:
+                if node >= 0 and node != sources[test] and places[node] >= len(fixed):
+                    nodes[count, lane], count = node, count + 1
+            most = max(most, count)
+        for lane, test in enumerate(tests):
+            nodes[most, lane], nodes[most + 1, lane] = sources[test], target
+        _factorise(correlation, heads, places, nodes[: most + 2], factor, scales)
+        for lane, test in enumerate(tests):
+            last, freedom = len(fixed) + most, rows - 2 - rank
+            variance, covariance = factor[most, last, lane], factor[most + 1, last, lane]
+            left = factor[most + 1, last + 1, lane]
+            for place in range(most):
+                freedom -= scales[place, lane] > 0
+            if places[sources[test]] < len(fixed) and variance < 0:
+                variance, covariance = -1 / variance, covariance / variance
+                left, freedom = left + covariance**2 / variance, freedom + 1
+            effect, p_value = 0.0, 1.0
+            if min(variance, left) > DETERMINED and freedom >= 1:
+                effect = max(-1.0, min(1.0, covariance / math.sqrt(variance * left)))
+                z = math.sqrt(-freedom * math.log1p(-effect * effect))
+                p_value = math.erfc(z * (8 * freedom + 1) / (8 * freedom + 3) / math.sqrt(2))
+            results[test, 0], results[test, 1] = effect, p_value
+            if p_value > stop_above:
+                return results[: test + 1]
     return results
 
 
-@kernel
-def _conditions(
-    fixed: np.ndarray, source: int, extras: np.ndarray, wanted: np.ndarray
-) -> tuple[int, int]:
-    """List a test's conditions. Returns their number, and how many lead as they do in `fixed`."""
-    count, intact = 0, len(fixed)
-    for node in fixed:
-        if node == source:
-            intact = count
-        else:
-            wanted[count] = node
-            count += 1
-    for node in extras:
-        if node >= 0 and node != source:
-            wanted[count] = node
-            count += 1
-    return count, intact
+@kernel(fastmath=True)
+def _regressed(
+    correlation: np.ndarray, target: int, fixed: np.ndarray, sources: np.ndarray, extras: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """Over [place, condition], each variable's row of the shared conditions' Cholesky factor; each
+    variable's place, with those conditions first; and their rank."""
+    places, shared = np.full(len(correlation), -1), len(fixed)
+    nodes, count = np.empty(len(correlation), np.int64), 0
+    for group in (fixed.copy(), np.full(1, target), sources.copy(), extras.copy().ravel()):
+        for node in group:
+            if node >= 0 and places[node] < 0:
+                places[node], nodes[count], count = count, node, count + 1
+    # The conditions come twice: as the sources that stand for them, and last as themselves.
+    heads, rank = np.zeros((shared, count + shared)), 0
+    for pivot in range(shared):
+        row, own = heads[pivot], correlation[fixed[pivot]]
+        row[pivot] = 1
+        for place in range(shared, count):
+            row[place] = own[nodes[place]]
+        for place in range(shared):
+            row[count + place] = own[fixed[place]]
+        for before in range(pivot):
+            other, weight = heads[before], heads[before, count + pivot]
+            for place in range(len(row)):
+                row[place] -= weight * other[place]
+        scale = row[count + pivot] ** -0.5 if row[count + pivot] > DETERMINED else 0.0
+        rank += scale > 0
+        for place in range(len(row)):
+            row[place] *= scale
+    return heads.T.copy(), places, rank
+
+
+@kernel(fastmath=True, _nrt=False)
+def _factorise(
+    correlation: np.ndarray,
+    heads: np.ndarray,
+    places: np.ndarray,
+    nodes: np.ndarray,
+    factor: np.ndarray,
+    scales: np.ndarray,
+) -> None:
+    """Fill in `factor`, over [node, condition, test]. The last two nodes are no conditions, so
+    their corner is left with their covariances. A node below 0 is absent."""
+    shared, size, lanes = heads.shape[1], len(nodes), nodes.shape[1]
+    for i in range(size):
+        own = factor[i]
+        for lane in range(lanes):
+            node = nodes[i, lane]
+            if node < 0:
+                own[: shared + i + 1, lane] = 0
+                continue
+            head, real = heads[places[node]], correlation[node]
+            for k in range(shared):
+                own[k, lane] = head[k]
+            for j in range(i + 1):
+                own[shared + j, lane] = real[np.uint64(max(nodes[j, lane], 0))]
+            if places[node] < shared:
+                own[shared : shared + i + 1, lane] = 0
+            if i == size - 1 and places[nodes[i - 1, lane]] < shared:
+                own[shared + i - 1, lane] = 0
+        for j in range(i + 1):
+            cell, row, known = own[shared + j], factor[j], shared + min(j, size - 2)
+            for k in range(0, known - 3, 4):
+                a, b, c, d = own[k], own[k + 1], own[k + 2], own[k + 3]
+                e, f, g, h = row[k], row[k + 1], row[k + 2], row[k + 3]
+                for t in range(lanes):
+                    cell[t] -= a[t] * e[t] + b[t] * f[t] + c[t] * g[t] + d[t] * h[t]
+            for k in range(known - known % 4, known):
+                a, e = own[k], row[k]
+                for t in range(lanes):
+                    cell[t] -= a[t] * e[t]
+            scale = scales[j]
+            if j == i:
+                for t in range(lanes):
+                    scale[t] = (cell[t] > DETERMINED) / math.sqrt(max(cell[t], DETERMINED))
+            elif j < size - 2:
+                for t in range(lanes):
+                    cell[t] *= scale[t]
