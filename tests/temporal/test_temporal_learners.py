@@ -69,6 +69,16 @@ def test_granger_is_the_f_test_of_two_regressions(chain):
     assert said(result, "prediction")
 
 
+def test_granger_between_labels_is_the_chi_square_test():
+    rng = np.random.default_rng(0)
+    a, b = rng.integers(4, size=(2, 3000))
+    b = np.where(rng.random(3000) < 0.06, np.roll(a, 1), b)
+    data = pd.DataFrame({"A": a, "B": b}).map("wxyz".__getitem__)
+    row = wf.discover(data, "granger", max_lag=1).details["tests"].iloc[1]
+    expected = stats.chi2_contingency(pd.crosstab(a[:-1], b[1:])).statistic
+    assert (row.source, row.target, 9 * row.f) == ("A", "B", pytest.approx(expected, rel=0.05))
+
+
 @pytest.mark.parametrize(("method", "least"), [("pcmci", 0.035), ("pcmci+", 0), ("lpcmci", 0)])
 def test_false_links_stay_near_alpha_with_autocorrelation(method, least):
     found = [
@@ -138,7 +148,7 @@ def test_a_link_that_no_line_shows(method, test):
     assert ("A", "B", 2) in cross_links(wf.discover(data, method, max_lag=2, test=test))
 
 
-@pytest.mark.parametrize("method", ["auto", "pcmci", "pcmci+", "lpcmci"])
+@pytest.mark.parametrize("method", ["auto", "granger", "pcmci", "pcmci+", "lpcmci"])
 def test_categories(method):
     rng = np.random.default_rng(4)
     weather = rng.choice(["sun", "rain", "snow"], 900)

@@ -15,19 +15,19 @@ _SPARE_ROWS = 5
 
 
 def window_correlation(
-    series: Series, depth: int, columns: np.ndarray, method: str
+    series: Series, depth: int, values: np.ndarray, method: str
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The lagged correlations of some series, and the complete cases that they come from."""
-    rows, predictors = series.rows(depth), len(columns) * depth
+    """The lagged correlations of some of its `values`, and the complete cases behind them."""
+    rows, predictors = series.rows(depth), values.shape[1] * depth
     if series.sample.has_missing:
-        lacking = np.r_[0, np.cumsum(~complete_rows(series.sample.values, columns))]
+        lacking = np.r_[0, np.cumsum(~complete_rows(values))]
         rows = rows[lacking[rows + 1] == lacking[rows - depth]]
     if len(rows) < predictors + series.stationary.used_dof + _SPARE_ROWS:
         raise WhyforeError(
             f"{method} fits {counted(predictors, 'lagged predictor')} at once, too many for "
             f"{counted(len(rows), 'complete case')}; lower `max_lag`, or use pcmci."
         )
-    return lagged_correlation(np.nan_to_num(series.sample.values[:, columns]), rows, depth), rows
+    return lagged_correlation(np.nan_to_num(values), rows, depth), rows
 
 
 class Regression:
@@ -35,6 +35,7 @@ class Regression:
 
     Attributes:
         slopes: over [predictor, target].
+        covariance: of the targets' residuals.
         left: the share of each target's variance that is not explained.
         precision: the inverse of the predictors' correlations.
     """
@@ -45,12 +46,22 @@ class Regression:
         across = correlation[np.ix_(predictors, targets)]
         solved = np.linalg.solve(among, np.hstack([across, np.eye(len(predictors))]))
         self.slopes, self.precision = np.hsplit(solved, [len(targets)])
-        self.left = np.maximum(1 - np.einsum("ij,ij->j", across, self.slopes), DETERMINED)
+        self.covariance = correlation[np.ix_(targets, targets)] - across.T @ self.slopes
+        self.left = np.maximum(self.covariance.diagonal(), DETERMINED)
 
-    def loss_without(self, places: np.ndarray) -> np.ndarray:
-        """For each target, the growth of `left` if these predictors go, as a share of it."""
+    def traces(self, places: np.ndarray, starts: np.ndarray) -> np.ndarray:
+        """Pillai's trace of these predictors, for each block of targets from one of `starts` to the
+        next. For a single target that is their partial R²."""
         slopes, precision = self.slopes[places], self.precision[np.ix_(places, places)]
-        return np.einsum("ij,ij->j", slopes, np.linalg.solve(precision, slopes)) / self.left
+        solved = np.linalg.solve(precision, slopes)
+        explained = np.einsum("ij,ij->j", slopes, solved)
+        found = (explained / (explained + self.left))[starts[:-1]]
+        for target in np.flatnonzero(np.diff(starts) > 1):
+            own = slice(starts[target], starts[target + 1])
+            among = slopes[:, own].T @ solved[:, own]
+            whole = among + self.covariance[own, own] + DETERMINED * np.eye(len(among))
+            found[target] = np.linalg.solve(whole, among).trace()
+        return found
 
     def partial_correlations(self) -> np.ndarray:
         """Over [predictor, target], each given the other predictors."""
@@ -70,7 +81,7 @@ class Residuals(NamedTuple):
 def residuals(series: Series, method: str) -> Residuals:
     """What the past of all the series leaves of each."""
     width, depth = series.width, series.max_lag
-    correlation, rows = window_correlation(series, depth, np.arange(width), method)
+    correlation, rows = window_correlation(series, depth, series.sample.values, method)
     values = lagged_values(series.sample.values, rows, depth)
     mean, spread = moments(values)
     values -= mean

@@ -116,20 +116,7 @@ def _factorise(
     shared, size, lanes = heads.shape[1], len(nodes), nodes.shape[1]
     for i in range(size):
         own = factor[i]
-        for lane in range(lanes):
-            node = nodes[i, lane]
-            if node < 0:
-                own[: shared + i + 1, lane] = 0
-                continue
-            head, real = heads[places[node]], correlation[node]
-            for k in range(shared):
-                own[k, lane] = head[k]
-            for j in range(i + 1):
-                own[shared + j, lane] = real[np.uint64(max(nodes[j, lane], 0))]
-            if places[node] < shared:
-                own[shared : shared + i + 1, lane] = 0
-            if i == size - 1 and places[nodes[i - 1, lane]] < shared:
-                own[shared + i - 1, lane] = 0
+        _gather(correlation, heads, places, nodes, i, own)
         for j in range(i + 1):
             cell, row, known = own[shared + j], factor[j], shared + min(j, size - 2)
             for k in range(0, known - 3, 4):
@@ -148,3 +135,30 @@ def _factorise(
             elif j < size - 2:
                 for t in range(lanes):
                     cell[t] *= scale[t]
+
+
+@kernel(_nrt=False)
+def _gather(
+    correlation: np.ndarray,
+    heads: np.ndarray,
+    places: np.ndarray,
+    nodes: np.ndarray,
+    i: int,
+    own: np.ndarray,
+) -> None:
+    """Start the i-th node's row: its head, and its covariances with the nodes up to it."""
+    shared, size, lanes = heads.shape[1], len(nodes), nodes.shape[1]
+    for lane in range(lanes):
+        node = nodes[i, lane]
+        if node < 0:
+            own[: shared + i + 1, lane] = 0
+            continue
+        head, real = heads[places[node]], correlation[node]
+        for k in range(shared):
+            own[k, lane] = head[k]
+        for j in range(i + 1):
+            own[shared + j, lane] = real[np.uint64(max(nodes[j, lane], 0))]
+        if places[node] < shared:
+            own[shared : shared + i + 1, lane] = 0
+        if i == size - 1 and places[nodes[i - 1, lane]] < shared:
+            own[shared + i - 1, lane] = 0
