@@ -32,6 +32,9 @@ class EditableClass(Pdag):
         Past `MAX_CLIQUES` of the smallest cliques, only a maximal one at each neighbour follows.
         """
         sure, around = frozenset(self.parents[node]), sorted(self.undirected[node])
+        if not around:
+            yield sure
+            return
         cliques: list[tuple[int, ...]] = [()]
         for clique in cliques:
             for other in around if len(cliques) < MAX_CLIQUES else ():
@@ -53,9 +56,11 @@ class EditableClass(Pdag):
         seen = {node, *parents, *shut}
         frontier = [node]
         for at in frontier:
-            fresh = (self.children[at] | self.undirected[at]) - seen
-            seen |= fresh
-            frontier += fresh
+            for ahead in self.children[at], self.undirected[at]:
+                for other in ahead:
+                    if other not in seen:
+                        seen.add(other)
+                        frontier.append(other)
         return set(frontier)
 
     def can_turn(self, tail: int, head: int, parents: Parentage) -> bool:
@@ -122,14 +127,14 @@ class EditableClass(Pdag):
         pending = set(nodes)
         while pending:
             head = pending.pop()
-            tail = next((at for at in self.parents[head] if not self._protects(at, head)), None)
-            if tail is not None:
-                self._note(tail)
-                self._note(head)
-                self.undirect([(tail, head)])
-                pending.add(head)
-                pending |= self.children[head]
-
-    def _protects(self, tail: int, head: int) -> bool:
-        in_v_structure = len(self.parents[head] - self.adjacent[tail]) > 1
-        return in_v_structure or self.is_forced(tail, head) or self.is_known(tail, head)
+            parents = self.parents[head]
+            for tail in parents:
+                if len(parents - self.adjacent[tail]) > 1:  # a v-structure
+                    continue
+                if not (self.is_forced(tail, head) or self.is_known(tail, head)):
+                    self._note(tail)
+                    self._note(head)
+                    self.undirect([(tail, head)])
+                    pending.add(head)
+                    pending |= self.children[head]
+                    break

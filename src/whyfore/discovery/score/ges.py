@@ -120,7 +120,8 @@ class _Search:
         for node in nodes:
             for parents, record in self.records[node].items():
                 for other, saving in record.dropping.items():
-                    self._offer(DELETE, saving, other, node, parents)
+                    if saving > 0:  # seldom, so the call is spared
+                        self._offer(DELETE, saving, other, node, parents)
                 self._offer_insertion(node, parents, graph.adjacent[node])
             for child in sorted(graph.children[node]):
                 self._offer_turns(node, child)
@@ -136,8 +137,10 @@ class _Search:
 
     def _offer_insertion(self, node: int, parents: Parentage, barred: set[int]) -> None:
         adding = self.records[node][parents].adding
-        if allowed := [other for other in adding if other not in barred]:
-            best = max(allowed, key=adding.__getitem__)
+        best = max(
+            itertools.filterfalse(barred.__contains__, adding), key=adding.__getitem__, default=-1
+        )
+        if best >= 0:
             self._offer(INSERT, adding[best], best, node, parents)
 
     def _offer_turns(self, tail: int, head: int) -> None:
