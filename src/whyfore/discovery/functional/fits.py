@@ -60,13 +60,9 @@ class Fits:
         atoms = [splines_for(one, 0, self.weights).atoms(one) for one in sample.values.T[:causes]]
         ends = np.concatenate([[-np.inf], knots, [np.inf]])[:, None]
         ramps = columns[:, None].clip(ends[:-1], ends[1:]).reshape(-1, len(shares))
-        self._terms, self._shares = (
-            tabulate(atoms, products, ramps, shares),
-            shares.astype(np.float32),
-        )
-        self._on_ramp = [
-            np.bincount(knots.searchsorted(v), shares, len(knots) + 1) for v in columns
-        ]
+        self._terms = tabulate(atoms, products, ramps, shares)
+        self._shares, places = shares.astype(np.float32), knots.searchsorted(columns)
+        self._on_ramp = [np.bincount(own, shares, len(knots) + 1) for own in places]
         self._bandwidths = [_bandwidth(column, self.weights) for column in columns]
         self._fits: dict[tuple[int, int], Mechanism] = {}
         self._best: dict[tuple[int, int], Mechanism] = {}
