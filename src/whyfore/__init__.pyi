@@ -33,6 +33,7 @@ from .graph.separation.separators import separators as separators
 from .graph.structure import factorisation as factorisation
 from .graph.structure import implied_independencies as implied_independencies
 from .graph.structure import markov_blanket as markov_blanket
+from .graph.verma import verma_constraints as verma_constraints
 from .identification.counterfactual.multiworld import amwn as amwn
 from .identification.counterfactual.multiworld import (
     counterfactual_ancestors as counterfactual_ancestors,

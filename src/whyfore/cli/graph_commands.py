@@ -18,6 +18,27 @@ def separated(arguments: Namespace) -> None:
     show(arguments, wf.separated(graph, arguments.x, arguments.y, arguments.given))
 
 
+def implied(arguments: Namespace) -> None:
+    """List what data can test in a graph: its independencies, and its Verma constraints."""
+    from whyfore.stats.independence.independence import statement
+
+    graph, most = _graph(arguments.graph, arguments.graph_format), arguments.most
+    require_whole("--most", most, 1)
+    listings = wf.implied_independencies(graph, **given(arguments, "kind"))
+    constraints = wf.verma_constraints(graph)
+    plain = [(x, y, sorted(names)) for x, y, names in islice(listings, min(most, sys.maxsize))]
+    verma = list(islice(constraints, min(most, sys.maxsize)))
+    more = bool(next(listings, None) or next(constraints, None))
+    result = {
+        "independencies": [{"x": x, "y": y, "given": names} for x, y, names in plain],
+        "verma": [{"x": c.x, "y": c.y, "given": sorted(c.given), "fixed": c.fixed} for c in verma],
+        "more": more,
+    }
+    lines = [*(statement(*each) for each in plain), *map(str, verma)]
+    notes = [Note("more-sets", f"These are the first {most}; --most shows more.")] * more
+    show(arguments, result, "\n".join(lines) or "The graph implies no such constraint.", notes)
+
+
 def adjust(arguments: Namespace) -> None:
     """List the adjustment sets for the effect of X on Y, or test one."""
     from whyfore.graph.adjustment import check_adjustment, why_no_adjustment
@@ -25,17 +46,22 @@ def adjust(arguments: Namespace) -> None:
 
     graph = _graph(arguments.graph, arguments.graph_format)
     question = graph, _names(graph, arguments.x), _names(graph, arguments.y)
+    effect = given(arguments, "effect")
     if arguments.given is not None:
         if arguments.kind or arguments.most:
             raise WhyforeError("--given tests one set, so leave out --kind and --most.")
-        show(arguments, check_adjustment(*question, arguments.given))
+        show(arguments, check_adjustment(*question, arguments.given, **effect))
         return
     most = 20 if arguments.most is None else arguments.most
     require_whole("--most", most, 1)
-    found = wf.adjustment_sets(*question, **given(arguments, "kind"))
+    found = wf.adjustment_sets(*question, **given(arguments, "kind"), **effect)
     sets = [sorted(names) for names in islice(found, min(most, sys.maxsize))]
     more = next(found, None) is not None
-    reason = None if sets else why_no_adjustment(*question) or "No one set is best in every model."
+    reason = (
+        None
+        if sets
+        else why_no_adjustment(*question, **effect) or "No one set is best in every model."
+    )
     lines = [braced(names) if names else "{} (no adjustment is needed)" for names in sets]
     notes = [Note("more-sets", f"These are the first {most}; --most shows more.")] * more
     result = {"sets": sets, "more": more, "reason": reason}
@@ -89,7 +115,7 @@ def compare(arguments: Namespace) -> None:
 
 
 def register(add: AddCommand) -> None:
-    commands = {run: add(run) for run in (separated, adjust, identify, convert)}
+    commands = {run: add(run) for run in (separated, implied, adjust, identify, convert)}
     for run, command in commands.items():
         add_graph_format(command, *["--format"] * (run is not convert))
         command.add_argument("graph", metavar="GRAPH", help="a file, or the graph's text")
@@ -99,10 +125,15 @@ def register(add: AddCommand) -> None:
     option("y", metavar="Y")
     option("--given", nargs="+", action="extend", default=[], metavar="Z", help="held fixed")
 
+    option = commands[implied].add_argument
+    option("--kind", help="basis (the default: one for each pair) or minimal (every minimal set)")
+    option("--most", type=int, default=200, metavar="N", help="of each sort (default: 200)")
+
     option = commands[adjust].add_argument
     option("x", metavar="X", nargs="?", help="the treatment, or A,B (default: the [exposure])")
     option("y", metavar="Y", nargs="?", help="the outcome (default: the [outcome])")
     option("--kind", help="minimal (the default), all, smallest or optimal")
+    option("--effect", help="total (the default), or direct: with the mediators held fixed")
     option("--most", type=int, metavar="N", help="how many sets to list (default: 20)")
     option("--given", nargs="*", action="extend", metavar="Z", help="test this set instead")
 

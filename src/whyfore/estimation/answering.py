@@ -109,7 +109,11 @@ class Answerer:
                 # one does not.
                 return self._efficient(self._route(graph, MINIMAL) or route)
         if graph.kind in ANCESTRAL_KINDS:
-            return self._not_identified(f"In this {graph.kind.upper()}, no adjustment set exists.")
+            try:
+                for atom in self.targets:
+                    self.identifier(graph, atom)()
+            except WhyforeError as refusal:  # a class can leave a query undecided
+                return self._not_identified(str(refusal))
         return self._by_formula(graph)
 
     def _route(self, graph: Graph, style: str) -> Route | None:

@@ -8,12 +8,20 @@ from whyfore.core.files import FilePath
 from whyfore.core.notes import Note
 from whyfore.core.results import Result
 from whyfore.graph.criteria.backdoor import BackDoor
+from whyfore.graph.criteria.single_door import SingleDoor
 from whyfore.graph.mixed import MixedGraph, Names, require_graph
 from whyfore.graph.optimal import optimal_sets
 from whyfore.graph.paths import Path
 from whyfore.graph.primitives.reach import ANCESTORS, search
 from whyfore.graph.question import braced
 from whyfore.graph.separation.separators import KINDS, require_usable
+
+_CRITERIA = {"total": BackDoor, "direct": SingleDoor}
+
+
+def _criterion(effect: str) -> type[BackDoor]:
+    require_choice(effect, _CRITERIA, "a kind of effect")
+    return _CRITERIA[effect]
 
 
 def adjustment_sets(
@@ -24,19 +32,23 @@ def adjustment_sets(
     *,
     among: Names | None = None,
     including: Names = (),
+    effect: str = "total",
 ) -> Iterator[frozenset[str]]:
     """Sets whose adjustment gives the effect of x on y, lazily. If none does, nothing is yielded.
 
     x and y default to the graph's [exposure] and [outcome]. `kind` is `minimal`, `all`, `smallest`
     (one set of the least size) or `optimal` (the one that gives the least variance in every model,
     if there is one). Each set holds `including`, and otherwise only observed nodes from `among`.
+    With `effect="direct"` the sets hold the mediators too, and give the controlled direct effect.
     """
     graph = require_graph(graph)
     require_choice(kind, (*KINDS, "optimal"), "a kind of adjustment set")
     including = as_names(including)
     if including and kind == "optimal":
         raise WhyforeError("The optimal set is fixed by the graph; leave `including` out.")
-    door = BackDoor(graph, x, y, including)
+    if effect == "direct" and kind == "optimal":
+        raise WhyforeError("The optimal set is for a total effect; ask for the minimal sets.")
+    door = _criterion(effect)(graph, x, y, including)
     require_usable(door.graph, including)
     cut = door.cut(among, door.others)
     if door.obstacle() or door.forbidden.intersection(door.others):
@@ -62,12 +74,14 @@ class AdjustmentCheck(Result):
     forbidden: tuple[str, ...] = ()
     path: Path | None = None
     notes: tuple[Note, ...] = ()
+    effect: str = "total"
 
     def __bool__(self) -> bool:
         return self.valid
 
     def describe(self) -> str:
-        claim = f"adjustment set for the effect of {listed(self.x)} on {listed(self.y)}"
+        effect = "direct effect" if self.effect == "direct" else "effect"
+        claim = f"adjustment set for the {effect} of {listed(self.x)} on {listed(self.y)}"
         if self.valid:
             return f"{braced(self.adjustment)} is a valid {claim}."
         verdict = f"{braced(self.adjustment)} is not a valid {claim}: {self.reason}."
@@ -79,11 +93,13 @@ def check_adjustment(
     x: Names | None = None,
     y: Names | None = None,
     adjustment: Names | None = None,
+    *,
+    effect: str = "total",
 ) -> AdjustmentCheck:
     """Test a set by the generalised criterion. All three default to the graph's roles."""
     graph = require_graph(graph)
     marked = graph.roles["adjusted"]
-    door = BackDoor(graph, x, y, marked if adjustment is None else adjustment)
+    door = _criterion(effect)(graph, x, y, marked if adjustment is None else adjustment)
     graph = door.graph
     chosen = graph.named(door.others)
     forbidden = tuple(
@@ -93,16 +109,23 @@ def check_adjustment(
     if not reason and forbidden:
         reason = _why_forbidden(door, forbidden[0])
     if not reason and (path := door.open_path(door.x, door.y, door.others + door.selected)):
-        reason = f"it leaves open the non-causal path {path.text()}"
+        reason = (
+            f"it leaves open the {'' if effect == 'direct' else 'non-causal '}path {path.text()}"
+        )
     names = graph.named(door.x), graph.named(door.y), chosen
-    return AdjustmentCheck(not reason, *names, reason, forbidden, path)
+    return AdjustmentCheck(not reason, *names, reason, forbidden, path, effect=effect)
 
 
 def why_no_adjustment(
-    graph: MixedGraph, x: Names | None = None, y: Names | None = None, *, among: Names | None = None
+    graph: MixedGraph,
+    x: Names | None = None,
+    y: Names | None = None,
+    *,
+    among: Names | None = None,
+    effect: str = "total",
 ) -> str | None:
     """A sentence on why no set is valid, or None if one is."""
-    door = BackDoor(graph, x, y)
+    door = _criterion(effect)(graph, x, y)
     if obstacle := door.obstacle():
         return f"No set is valid: {obstacle}."
     cut = door.cut(among)
@@ -116,6 +139,8 @@ def _why_forbidden(door: BackDoor, name: str) -> str:
     graph = door.graph
     if name in graph.latent:
         return f"{name} is latent"
+    if isinstance(door, SingleDoor):
+        return f"{name} {'descends' if graph.kind in ('dag', 'admg') else 'may descend'} from the outcome"
     if graph.kind not in ("dag", "admg"):
         return f"{name} may lie on a causal path, or descend from a node on one"
     if graph.index[name] in door.causal:

@@ -4,22 +4,29 @@ A node is an instrument given a set when the set holds nothing on or below a cau
 the node connected to x, and separates it from y once the causal paths are cut. Finding such a set
 for a given node is NP-hard in general. It is easy for sets of ancestors of the node and y, and a
 graph that has any instrument has one of that kind (van der Zander, Textor and Liśkiewicz, 2015).
-Other sets, which link the node to x only by opening a collider, are tried in small graphs alone.
+Other sets link the node to x only by opening colliders. Those are sought walk by walk, up to a
+limit.
 """
 
 from collections.abc import Iterator
+from math import inf
 from typing import NamedTuple
 
-from whyfore.core.errors import WhyforeError, as_names
+from whyfore.core.errors import WhyforeError, as_names, listed
 from whyfore.core.files import FilePath
+from whyfore.core.notes import Note
 from whyfore.core.progress import task
 from whyfore.graph.criteria.backdoor import BackDoor, structural_question
 from whyfore.graph.mixed import MixedGraph, Names, require_graph
-from whyfore.graph.primitives.reach import BAYES_BALL, MORAL, reached, search
+from whyfore.graph.primitives.arrays import ARROW
+from whyfore.graph.primitives.reach import ANCESTORS, BAYES_BALL, MORAL, reached, search
 from whyfore.graph.question import locate_apart, usable
 from whyfore.graph.separation.separators import Cut, Nodes
 
-MAX_SEARCHED_IN_FULL = 8  # usable nodes besides the instrument
+MAX_STEPS = 5_000  # of the walks tried for all nodes together, beyond each one's own
+_OWN_STEPS = 20
+
+State = tuple[int, bool]  # a node, and whether a walk met it at an arrowhead
 
 
 class Instrument(NamedTuple):
@@ -29,28 +36,57 @@ class Instrument(NamedTuple):
     given: frozenset[str]
 
 
+class Instruments(tuple[Instrument, ...]):
+    """A tuple of instruments. `undecided` has the nodes that the search left open at its limit."""
+
+    undecided: tuple[str, ...] = ()
+
+    @property
+    def complete(self) -> bool:
+        """Whether no other node is an instrument, given any set."""
+        return not self.undecided
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        told = (
+            f"The listing may be incomplete: the search reached its limit for "
+            f"{listed(self.undecided, 8)}. Name fewer nodes in `among`."
+        )
+        return () if self.complete else (Note("instruments-incomplete", told, self.undecided),)
+
+    def __repr__(self) -> str:
+        return "\n# Note: ".join([super().__repr__(), *self.notes])
+
+
 def instruments(
     graph: MixedGraph | FilePath,
     x: Names | None = None,
     y: Names | None = None,
     *,
     among: Names | None = None,
-) -> tuple[Instrument, ...]:
+) -> Instruments:
     """The observed instruments for the effect of x on y, those that need the least given first."""
     graph = require_graph(graph)
     door = _question(graph, x, y)
     graph = door.graph
     allowed = usable(graph, among) - door.forbidden - {*door.x, *door.y}
     candidates, found = allowed & reached(door.edges, MORAL, door.x), []
+    spare, undecided = MAX_STEPS, []
     with task("Looking for instruments", len(candidates)) as work:
-        for node in candidates:
+        for node in sorted(candidates, key=graph.nodes.__getitem__):
             cut = Cut(graph, door.cut_edges, door.y, [node], allowed, [])
-            given = next((each for each in _trials(cut) if _moves_x(door, node, each)), None)
-            if given is not None:
-                given = _pruned(door, cut, node, given)
-                found.append(Instrument(graph.nodes[node], frozenset(graph.named(given))))
+            for tried, given in enumerate(_trials(door, cut, node)):
+                if given is not None:
+                    given = _pruned(door, cut, node, given)
+                    found.append(Instrument(graph.nodes[node], frozenset(graph.named(given))))
+                    break
+                if tried >= _OWN_STEPS and (spare := spare - 1) < 0:
+                    undecided.append(graph.nodes[node])
+                    break
             work.advance()
-    return tuple(sorted(found, key=lambda each: (len(each.given), each.instrument)))
+    listing = Instruments(sorted(found, key=lambda each: (len(each.given), each.instrument)))
+    listing.undecided = tuple(undecided)
+    return listing
 
 
 def is_instrument(
@@ -74,16 +110,76 @@ def _question(graph: MixedGraph, x: Names | None, y: Names | None, others: Names
     return door
 
 
-def _trials(cut: Cut) -> Iterator[Nodes]:
-    """Sets that separate the node from y. The one nearest y blocks least on the way to x."""
-    nearest = cut.nearest(cut.x, cut.y, cut.allowed)
-    if nearest is None:
+def _trials(door: BackDoor, cut: Cut, node: int) -> Iterator[Nodes | None]:
+    """Sets that make the node an instrument, and None for each step that finds none.
+
+    Of the sets that separate it from y, the one nearest y blocks least on the way to x.
+    """
+    if (nearest := cut.nearest(cut.x, cut.y, cut.allowed)) is None:
         return
-    if cut.separates(frozenset()):
-        yield frozenset()
-    yield nearest
-    if len(cut.allowed) <= MAX_SEARCHED_IN_FULL:
-        yield from cut.every()
+    simple = [frozenset(), nearest] if cut.separates(frozenset()) else [nearest]
+    yield from (given for given in simple if _moves_x(door, node, given))
+    yield from _walks(door, cut, node)
+
+
+def _walks(door: BackDoor, cut: Cut, start: int) -> Iterator[Nodes | None]:
+    """Walk back from x, for as long as some separator holds the colliders and no other node.
+
+    A set links the node to x just when it opens a walk, so nothing is missed.
+    """
+    none, distance = frozenset[int](), _distances(door, cut, start)
+    stack: list[tuple[State, Nodes, Nodes, frozenset[State]]] = [
+        ((door.x[0], False), none, none, frozenset())
+    ]
+    while stack:
+        (node, pointed_at), colliders, passed, seen = stack.pop()
+        if node == start:
+            yield cut.find(colliders, cut.allowed - passed)
+            continue
+        onward = []
+        for entered in False, True:
+            collides = entered and pointed_at
+            barred = node in passed or node not in cut.allowed if collides else node in colliders
+            if barred or (node, entered) not in distance:
+                continue
+            sets = (colliders | {node}, passed) if collides else (colliders, passed | {node})
+            yield None
+            if _can_block(cut, (node, entered), *sets):
+                for other, near, far in door.edges.links(node):
+                    state = other, far == ARROW
+                    away = min(distance.get((other, way), inf) for way in (False, True))
+                    if (near == ARROW) == entered and state not in seen and away < inf:
+                        onward += [(away, (state, *sets, seen | {state}))] * (other not in door.x)
+        stack += (step for _, step in sorted(onward, key=lambda each: -each[0]))
+
+
+def _can_block(cut: Cut, state: State, colliders: Nodes, passed: Nodes) -> bool:
+    """Whether such a set can keep y from the instrument, and from a walk of its that gets here."""
+    node, entered = state
+    ends = [*cut.x, *cut.y, *colliders, *([] if entered else [node])]
+    given = colliders | (cut.allowed - passed) & reached(cut.edges, ANCESTORS, ends)
+    ball = search(cut.edges, BAYES_BALL, cut.x, given, goals=cut.y)
+    met = [bool(each & 1) for each in ball.states.tolist() if each >> 1 == node]
+    return not ball.found_goal and not any((entered and way) == (node in given) for way in met)
+
+
+def _distances(door: BackDoor, cut: Cut, start: int) -> dict[State, int]:
+    """How far each state is from the node, by steps that some separator allows one at a time."""
+    none, barred = frozenset[int](), door.forbidden.union(door.y, [start])
+    queue = [(start, False)]
+    distance = dict.fromkeys(queue, 0)
+    for state in queue:
+        node, entered = state
+        own = frozenset([node])
+        passes = node == start or (node not in door.x and _can_block(cut, state, none, own))
+        collides = entered and node in cut.allowed and _can_block(cut, state, own, none)
+        for other, near, far in door.edges.links(node):
+            after = other, far == ARROW
+            allowed = collides if entered and near == ARROW else passes
+            if allowed and other not in barred and after not in distance:
+                distance[after] = distance[state] + 1
+                queue.append(after)
+    return distance
 
 
 def _moves_x(door: BackDoor, node: int, given: Nodes) -> bool:

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from whyfore.core.errors import WhyforeError
-from whyfore.graph.mixed import MixedGraph, require_graph
+from whyfore.graph.mixed import G, MixedGraph, require_graph
 from whyfore.graph.orientation import meek, member_dag, require_unconfounded
 from whyfore.graph.primitives.arrays import ARROW, CIRCLE, TAIL, EdgeArrays
 from whyfore.graph.primitives.kinds import ANCESTRAL_KINDS
@@ -78,6 +78,18 @@ def invariant_marks(mag: EdgeArrays, rules: Sequence[int] = ALL_RULES) -> EdgeAr
     skeleton = EdgeArrays(mag.size, mag.first, mag.second, circles, circles)
     marks = Pag(skeleton, lambda a, b, c: (b, a) in tails or (b, c) in tails)
     return marks.orient_v_structures().apply_rules(rules).arrays()
+
+
+def without_knowledge(graph: G) -> G:
+    """The PAG of the whole equivalence class that a MAG or PAG lies in, with the same flags."""
+    return graph.with_edges(invariant_marks(readings(graph).member), "pag")
+
+
+def has_knowledge(graph: MixedGraph) -> bool:
+    """Whether a PAG has circles, and also marks that equivalence alone does not give."""
+    shared, member = readings(graph)
+    circled = bool((shared.first_marks == CIRCLE).any())
+    return circled and bool(unsettled(invariant_marks(member), shared))
 
 
 def unsettled(marks: EdgeArrays, invariant: EdgeArrays) -> list[tuple[int, int]]:

@@ -36,7 +36,7 @@ def implied_independencies(
 
 def _independencies(graph: MixedGraph, edges: EdgeArrays, kind: str) -> Iterator[Independence]:
     observed, selected = usable(graph, None), graph.locate(graph.selected)
-    order = _causal_order(graph, edges, observed)
+    order = causal_order(graph, edges, observed)
     biased = reached(edges, ANTERIOR, selected)
     for place, late in enumerate(order):
         parents = None if late in biased else _plain_parents(edges, late, observed)
@@ -58,7 +58,7 @@ def _plain_parents(edges: EdgeArrays, node: int, observed: set[int]) -> frozense
     return frozenset(link[0] for link in links) if plain else None
 
 
-def _causal_order(graph: MixedGraph, edges: EdgeArrays, nodes: set[int]) -> list[int]:
+def causal_order(graph: MixedGraph, edges: EdgeArrays, nodes: set[int]) -> list[int]:
     """By generation and then by name, so that the order of the nodes changes nothing."""
     depth = [0] * edges.size
     for node in edges.order.tolist():
@@ -104,7 +104,7 @@ def factorisation(graph: MixedGraph | FilePath) -> Factorisation:
             "Selection changes every factor above it; remove [selected] to factorise."
         )
     observed, earlier, factors = usable(graph, None), set[int](), []
-    for node in _causal_order(graph, edges, observed):
+    for node in causal_order(graph, edges, observed):
         parents = _plain_parents(edges, node, observed)
         given = _blanket(edges, [node], earlier) if parents is None else parents
         factors.append((graph.nodes[node], tuple(sorted(graph.named(given)))))

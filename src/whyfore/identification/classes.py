@@ -1,60 +1,51 @@
 """Identification in a graph that stands for many structures: an estimand must hold in all.
 
-For a CPDAG or PDAG the verdict on an effect is exact (Perković, 2020), and other queries are put
-to each member. For a MAG or PAG only the generalised adjustment criterion is tried.
+For effects and conditional effects from observations the verdict is exact, and no member is
+listed: in a CPDAG or PDAG by Perković (2020) and by LaPlante and Perković (2025,
+arXiv:2507.15842), and in a PAG by IDP and CIDP. Elsewhere a no needs a member that shows it.
 """
 
-from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import combinations, islice
 
 from whyfore.core.errors import WhyforeError
-from whyfore.graph.adjustment import adjustment_sets, check_adjustment
+from whyfore.core.progress import task
+from whyfore.graph.adjustment import adjustment_sets
 from whyfore.graph.criteria.backdoor import non_amenable_edge, possible_descendants
-from whyfore.graph.graph import TAIL, Graph
-from whyfore.graph.members import is_class, readings
+from whyfore.graph.graph import Graph
+from whyfore.graph.members import has_knowledge, is_class, readings, without_knowledge
 from whyfore.graph.primitives.kinds import ANCESTRAL_KINDS
-from whyfore.identification.counterfactual.worlds import as_events, is_plain
+from whyfore.identification.counterfactual.worlds import is_plain
+from whyfore.identification.equivalence.hedged import MAX_MEMBERS, hedged_member
+from whyfore.identification.equivalence.idp import ClassSearch, Stuck, roles
+from whyfore.identification.equivalence.marks import Marks, Pair
 from whyfore.identification.evidence import Evidence
-from whyfore.identification.proof.checker import Checker, leaves
+from whyfore.identification.proof.checker import Checker, leaves, rewritten
+from whyfore.identification.proof.class_calculus import (
+    ClassChecker,
+    adjustment_formula,
+    has_selection_edges,
+)
 from whyfore.identification.proof.normal_form import normal_form
-from whyfore.identification.proof.steps import Step
+from whyfore.identification.proof.steps import Position, Step
 from whyfore.identification.proof.witness import Ambiguity, Unidentified
 from whyfore.identification.search.engine import Engine
-from whyfore.query.formula import Sum, free_symbols, summed
-from whyfore.query.syntax import (
-    Atom,
-    Event,
-    Node,
-    Probability,
-    Product,
-    Symbol,
-    as_seen,
-    atoms,
-    map_leaves,
-)
-
-MAX_MEMBERS = 200
+from whyfore.identification.search.experiments import MAX_TRIALS
+from whyfore.query.syntax import Atom, Node, atoms, variables
 
 Derived = tuple[Node, tuple[Step, ...]]
 
 
 def derive(graph: Graph, query: Node, evidence: Evidence) -> Derived:
-    """An estimand for every member, with its derivation in one of them."""
+    """An estimand for every member, with its derivation."""
     if not is_class(graph):
         return Engine(graph, query, evidence).derive()
-    wanted = _wanted(query, evidence)
-    if not wanted and not graph.selected:
-        return query, ()
-    if evidence == Evidence(binary=evidence.binary) and not graph.selected:
-        for atom in wanted:
-            if is_plain(atom) and not atom.given and (doubt := _doubt(graph, atom)):
-                raise Unidentified(Ambiguity(doubt))
-    if graph.kind in ANCESTRAL_KINDS:
-        return _by_adjustment(graph, query, evidence)
-    if _is_amenable(graph, query, evidence):
-        return Engine(_member(graph), query, Evidence()).derive()
-    return _in_every_member(graph, query, evidence)
+    try:
+        return _search(graph, query, evidence)
+    except Stuck as stuck:
+        raise Unidentified(_why(graph, query, evidence, stuck.edge)) from None
 
 
 def holds(graph: Graph, query: Node, evidence: Evidence, proof: Derived) -> bool:
@@ -62,10 +53,17 @@ def holds(graph: Graph, query: Node, evidence: Evidence, proof: Derived) -> bool
     formula, steps = proof
     if not is_class(graph):
         return Checker(graph, query, evidence).accepts(steps, formula)
-    if graph.kind in ANCESTRAL_KINDS or not steps:
-        return _AdjustmentChecker(graph, query, evidence).accepts(steps, formula)
-    if _is_amenable(graph, query, evidence):
-        return Checker(_member(graph), query, Evidence()).accepts(steps, formula)
+    checker = ClassChecker(graph, query, evidence)
+    if (accepted := checker.accepts(steps, formula)) or graph.kind in ANCESTRAL_KINDS or not steps:
+        return accepted
+    # Steps that hold in the class may lead to a query on which all members agree.
+    current: Node | None = query
+    for done, step in enumerate(steps):
+        if current and _is_amenable(graph, current, evidence):
+            return Checker(_member(graph), current, Evidence()).accepts(steps[done:], formula)
+        if not (current and checker.is_sound(step)):
+            break
+        current = rewritten(current, step, step.position)
     first, *others = _members(graph)
     for member in others:
         own, own_steps = Engine(member, query, evidence).derive()
@@ -74,26 +72,105 @@ def holds(graph: Graph, query: Node, evidence: Evidence, proof: Derived) -> bool
     return Checker(first, query, evidence).accepts(steps, formula)
 
 
+def settling_experiment(graph: Graph, query: Node, evidence: Evidence) -> tuple[str, ...] | None:
+    """The fewest variables to randomise for `derive` to succeed; None if no experiments would do."""
+    plain, unlimited = all(map(is_plain, atoms(query))), Evidence(((),), True, evidence.binary)
+    if not plain and hedged_member(graph, query, unlimited):
+        return None
+    treatments = {setting.variable for atom in atoms(query) for setting in atom.do}
+    above = Marks(graph).possible_ancestors(variables(query)).intersection(graph.observed)
+    options = sorted(above, key=lambda name: (name not in treatments, name))
+    trials = (names for size in range(len(options) + 1) for names in combinations(options, size))
+    with task("Trying experiments") as work:
+        for count, names in enumerate(trials):
+            if count == MAX_TRIALS:
+                raise WhyforeError(
+                    f"No experiment on fewer than {len(names)} variables settles this, and the "
+                    f"search stops at {MAX_TRIALS:,} trials; test your own as `experiments`."
+                )
+            work.advance()
+            regime = tuple(sorted(names))
+            with suppress(Stuck, Unidentified, WhyforeError):
+                _search(graph, query, replace(evidence, regimes=(*evidence.regimes, regime)))
+                return regime
+    raise WhyforeError(
+        f"No single experiment was found that settles this in every structure of the {graph.kind}; "
+        'try experiments="all", or direct more of its edges.'
+    )
+
+
+def _search(graph: Graph, query: Node, evidence: Evidence) -> Derived:
+    wanted = _wanted(query, evidence)
+    if not wanted and not graph.selected:
+        return query, ()
+    if _only_observed(evidence) and not graph.selected and not has_knowledge(graph):
+        for atom in wanted:
+            if is_plain(atom) and not atom.given and (edge := _doubt(graph, atom)):
+                raise Unidentified(_ambiguity(graph, edge))
+    in_calculus = all(map(is_plain, atoms(query))) and not graph.selected
+    if graph.kind in ANCESTRAL_KINDS:
+        if in_calculus and not has_selection_edges(graph):
+            return _by_calculus(graph, query, evidence)
+        raise WhyforeError(
+            f"On a {graph.kind} only effects in one world, from unselected rows, are identified, "
+            f"so not {query}; draw the hidden causes in a dag or an admg instead."
+        )
+    if in_calculus and not graph.latent:
+        try:
+            if evidence.has(()):
+                return _by_exchange(graph, query)
+        except Stuck:
+            if _only_observed(evidence):
+                raise
+        with suppress(Stuck):
+            return _by_calculus(graph, query, evidence)
+    return _in_every_member(graph, query, evidence)
+
+
 def _wanted(query: Node, evidence: Evidence) -> list[Atom]:
     """The atoms that the data do not give as they stand."""
     return [a for a in atoms(query) if not (is_plain(a) and evidence.has(dict(a.do)))]
 
 
-def _roles(atom: Atom) -> tuple[list[str], list[str], list[str]]:
-    outcomes, given = as_events(atom)
-    x, y, w = ([item.variable for item in items] for items in (atom.do, outcomes, given))
-    return x, y, w
+def _only_observed(evidence: Evidence) -> bool:
+    return evidence == Evidence(binary=evidence.binary)
 
 
-def _doubt(graph: Graph, atom: Atom) -> str | None:
-    x, y, w = _roles(atom)
-    if (found := non_amenable_edge(graph, graph.locate(x), graph.locate(y + w))) is None:
-        return None
-    cause, other = graph.nodes[found[0]], graph.nodes[found[1][0]]
+def _doubt(graph: Graph, atom: Atom) -> Pair | None:
+    """An edge that may start a causal path to an outcome or a condition, and may not."""
+    y, x, w = (graph.locate(sorted(names)) for names in roles(atom))
+    found = non_amenable_edge(graph, x, y + w)
+    return found and (graph.nodes[found[0]], graph.nodes[found[1][0]])
+
+
+def _ambiguity(graph: Graph, pair: Pair, detail: str | None = None) -> Ambiguity:
     hidden = " or hide a common cause" if graph.kind in ANCESTRAL_KINDS else ""
-    return (
-        f"In this {graph.kind} the edge between {cause} and {other} may start a causal path to the "
-        f"outcome, but may also run the other way{hidden}, and the answer depends on which."
+    detail = detail or (
+        f"In this {graph.kind} the edge between {pair[0]} and {pair[1]} may start a causal path to "
+        f"the outcome, but may also run the other way{hidden}, and the answer depends on which."
+    )
+    return Ambiguity(detail, next(edge for edge in graph.edges if {*edge[::2]} == {*pair}))
+
+
+def _why(graph: Graph, query: Node, evidence: Evidence, pair: Pair | None) -> Ambiguity:
+    """Why the search stopped. Where it is not complete, a member must show that it had to."""
+    edge = pair and f"the edge between {pair[0]} and {pair[1]}"
+    if pair and graph.kind not in ANCESTRAL_KINDS:
+        told = f"In this {graph.kind} {edge} may run either way, and the answer depends on which."
+        return _ambiguity(graph, pair, told)
+    complete = _only_observed(evidence) and not graph.latent and graph == without_knowledge(graph)
+    if pair and complete:
+        told = (
+            f"In some structure of this {graph.kind}, hidden causes along {edge} make a hedge: "
+            "they join a variable that the answer must set to one of its effects."
+        )
+        return _ambiguity(graph, pair, told)
+    if found := hedged_member(graph, query, evidence, pair or ()):
+        told = f"One structure of this {graph.kind} does not identify it. {found[1]}"
+        return _ambiguity(graph, pair, told) if pair else Ambiguity(told)
+    raise WhyforeError(
+        f"No estimand was found for {query} in this {graph.kind}, nor a structure that rules one "
+        "out; draw the hidden causes in a dag or an admg instead."
     )
 
 
@@ -102,6 +179,27 @@ def _is_amenable(graph: Graph, query: Node, evidence: Evidence) -> bool:
     if graph.latent or graph.selected or not evidence.has(()):
         return False
     return all(is_plain(atom) and not _doubt(graph, atom) for atom in atoms(query))
+
+
+def _by_exchange(graph: Graph, query: Node) -> Derived:
+    """Rule 2 must turn each treatment with an edge in doubt into a condition."""
+    steps = []
+    for at, atom in list(leaves(query)):
+        while edge := _doubt(graph, atom):
+            search = ClassSearch(Marks(graph), Evidence(), query, atom)
+            if (step := search.exchange(atom, frozenset(edge[:1]))) is None:
+                raise Stuck(edge)
+            assert isinstance(step.after, Atom)
+            steps.append(replace(step, position=at))
+            query, atom = _after(query, steps[-1:]), step.after
+    formula, rest = Engine(_member(graph), query, Evidence()).derive()
+    return formula, (*steps, *rest)
+
+
+def _after(node: Node, steps: list[Step]) -> Node:
+    for step in steps:
+        node = rewritten(node, step, step.position) or node
+    return node
 
 
 def _member(graph: Graph) -> Graph:
@@ -137,54 +235,45 @@ def _in_every_member(graph: Graph, query: Node, evidence: Evidence) -> Derived:
     return first
 
 
-def _by_adjustment(graph: Graph, query: Node, evidence: Evidence) -> Derived:
-    wanted, steps = _wanted(query, evidence), []
+def _by_calculus(graph: Graph, query: Node, evidence: Evidence) -> Derived:
+    wanted, steps = _wanted(query, evidence), list[Step]()
     for at, atom in leaves(query):
-        if atom not in wanted and not graph.selected:
-            continue
-        found = _adjusted(graph, query, atom) if evidence.has(()) and is_plain(atom) else None
-        if found is None:
-            raise WhyforeError(
-                f"On a {graph.kind} only adjustment from unselected observations is tried, and it "
-                f"does not give {atom}; draw the hidden causes in a dag or an admg instead."
-            )
-        steps.append(Step(found[0], atom, found[1], None, at))
-    after = {step.before: step.after for step in steps}
-    return map_leaves(query, lambda leaf: after.get(leaf, leaf)), tuple(steps)
+        if atom in wanted:
+            adjusted = _adjusted(graph, query, atom, at) if evidence.has(()) else None
+            steps += [adjusted] if adjusted else _searched(graph, query, evidence, atom, at)
+    return _after(query, steps), tuple(steps)
 
 
-def _adjusted(graph: Graph, query: Node, atom: Atom) -> tuple[str, Node] | None:
-    x, y, w = _roles(atom)
+def _adjusted(graph: Graph, query: Node, atom: Atom, at: Position) -> Step | None:
+    """Adjustment gives the shortest formulas, so it is tried first."""
+    y, x, w = map(sorted, roles(atom))
     below = possible_descendants(graph, x)
-    if graph.selected or (graph.arrays.second_marks == TAIL).any() or not below.isdisjoint(w):
+    if not below.isdisjoint(w):
         return None
     if below.isdisjoint(y):
-        return "no effect", replace(atom, do=())
-    covariates = next(adjustment_sets(graph, x, y, including=w), None)
-    if covariates is None:
+        return Step("no effect", atom, replace(atom, do=()), None, at)
+    if (covariates := next(adjustment_sets(graph, x, y, including=w), None)) is None:
         return None
-    return "adjustment", _adjustment(query, atom, sorted(covariates.difference(w)))
+    after = adjustment_formula(query, atom, sorted(covariates.difference(w)))
+    return Step("adjustment", atom, after, None, at)
 
 
-def _adjustment(query: Node, atom: Atom, covariates: list[str]) -> Node:
-    taken = Counter(symbol.variable for symbol in free_symbols(query))
-    over = [Symbol(name, taken[name]) for name in covariates]
-    strata = tuple(Event(symbol.variable, symbol) for symbol in over)
-    outcome = replace(atom, given=(*as_seen(atom.do), *atom.given, *strata), do=())
-    return summed(over, Product((outcome, Probability(strata, atom.given)))) if over else outcome
+def _searched(
+    graph: Graph, query: Node, evidence: Evidence, atom: Atom, at: Position
+) -> list[Step]:
+    edges = []
+    for wider in _widenings(graph):
+        try:
+            formula, steps = ClassSearch(Marks(wider), evidence, query, atom).derive(at)
+            if graph.latent.isdisjoint(variables(formula)):
+                return steps
+        except Stuck as stuck:
+            edges.append(stuck.edge)
+    raise Stuck(next(filter(None, edges), None))
 
 
-class _AdjustmentChecker(Checker):
-    """Accepts just the two rules that hold in every structure of a MAG or PAG."""
-
-    def is_sound(self, step: Step) -> bool:
-        atom, after = step.before, step.after
-        if not isinstance(atom, Atom) or not is_plain(atom) or step.separation:
-            return False
-        x, y, w = _roles(atom)
-        below = possible_descendants(self.graph, x)
-        if step.rule == "no effect":
-            return below.isdisjoint(y + w) and after == replace(atom, do=())
-        z = [symbol.variable for symbol in after.over] if isinstance(after, Sum) else []
-        shaped = step.rule == "adjustment" and after == _adjustment(self.query, atom, z)
-        return shaped and below.isdisjoint(w) and bool(check_adjustment(self.graph, x, y, z + w))
+def _widenings(graph: Graph) -> Iterator[Graph]:
+    """The graph and then, as only there is the search complete, the PAG before any knowledge."""
+    yield graph
+    if has_knowledge(graph):
+        yield without_knowledge(graph)

@@ -9,7 +9,7 @@ from whyfore.core.errors import WhyforeError
 from whyfore.core.notes import Note
 from whyfore.core.results import Result
 from whyfore.graph.graph import Graph
-from whyfore.identification.classes import holds
+from whyfore.identification.classes import holds, settling_experiment
 from whyfore.identification.counterfactual.worlds import is_plain
 from whyfore.identification.evidence import Evidence
 from whyfore.identification.proof.steps import Step
@@ -106,9 +106,12 @@ class Identification(Result):
 
     def counterexample(self) -> "tuple[SCM, SCM]":
         """Two models of the graph that agree on all the data and differ on the query."""
+        from whyfore.identification.counterexamples.classes import class_counterexample
         from whyfore.identification.counterexamples.search import counterexample
 
         witness = self._obstacle("a counterexample")
+        if isinstance(witness, Ambiguity):
+            return class_counterexample(self._graph, self.query, self._evidence, witness)
         return counterexample(self._graph, self.query, self._evidence, witness)
 
     def smallest_experiment(self) -> tuple[str, ...] | None:
@@ -116,17 +119,13 @@ class Identification(Result):
 
         None means that no experiments can, and () that plain observation would.
         """
-        self._obstacle("an experiment")
+        if isinstance(self._obstacle("an experiment"), Ambiguity):
+            return settling_experiment(self._graph, self.query, self._evidence)
         return smallest_experiment(self._graph, self.query, self._evidence)
 
     def _obstacle(self, wanted: str) -> Witness:
         if self.witness is None:
             raise WhyforeError(f"{self.query} is identifiable, so it has no use for {wanted}.")
-        if isinstance(self.witness, Ambiguity):
-            raise WhyforeError(
-                f"Finding {wanted} needs one causal structure, but a {self._graph.kind} stands for "
-                "many; identify the query in a dag or an admg."
-            )
         return self.witness
 
     def _html_body(self) -> str:

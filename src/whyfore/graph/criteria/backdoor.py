@@ -145,6 +145,12 @@ def non_amenable_edge(graph: MixedGraph, x: list[int], y: list[int]) -> tuple[in
     return None
 
 
+def visible_edges(graph: MixedGraph) -> set[tuple[int, int]]:
+    """The arrows that no member of a class doubles with a hidden common cause."""
+    edges, ancestral = readings(graph).shared, graph.kind in ANCESTRAL_KINDS
+    return {pair for pair in edges.pairs(TAIL, ARROW) if not ancestral or is_visible(edges, *pair)}
+
+
 def is_visible(edges: EdgeArrays, cause: int, effect: int) -> bool:
     """Whether a MAG's or PAG's edge rules out a hidden common cause (Zhang, 2008).
 

@@ -1,6 +1,6 @@
 """Trying pairs of models until one shows a clear difference on the query."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from whyfore.core.errors import WhyforeError
 from whyfore.graph.graph import Graph
@@ -54,11 +54,19 @@ def _by_parities(
     graph: Graph, query: Node, evidence: Evidence, witness: Witness
 ) -> tuple[SCM, SCM] | None:
     """Binary models that agree on whole experiments by construction, and differ by `SCM.query`."""
-    levels = _levels(query)
+    levels = levels_in(query)
     if evidence.sources or levels is None or any(isinstance(n, Indicator) for n in graph.nodes):
         return None
     diagram = Diagram.of(graph, [*variables(query), *evidence.randomised])
     writer = ModelText(diagram, [*graph.observed, *sorted(graph.selected)], levels)
+    texts = (map(writer.of, pair) for pair in _pairs(diagram, query, evidence, witness))
+    return clearest(texts, query)
+
+
+def clearest(pairs: Iterable[Iterable[str]], query: Node) -> tuple[SCM, SCM] | None:
+    """Of pairs of binary models, the first that clearly differs on the query, or else the best."""
+    if (levels := levels_in(query)) is None:
+        return None
 
     def a_level(name: str, value: Value) -> Value:
         return (
@@ -66,8 +74,8 @@ def _by_parities(
         )
 
     question, best, widest = map_values(query, a_level), None, 1e-9
-    for pair in _pairs(diagram, query, evidence, witness):
-        first, second = (SCM(writer.of(mechanisms)) for mechanisms in pair)
+    for pair in pairs:
+        first, second = map(SCM, pair)
         if (gap := _gap(first, second, question)) > widest:
             best, widest = (first, second), gap
         if widest > _CLEAR:
@@ -83,7 +91,7 @@ def _gap(first: SCM, second: SCM, question: Node) -> float:
     return abs(a - b) / max(abs(a), abs(b)) if a.exact and b.exact and abs(a - b) > 1e-12 else 0
 
 
-def _levels(query: Node) -> dict[str, tuple[Level, Level]] | None:
+def levels_in(query: Node) -> dict[str, tuple[Level, Level]] | None:
     """What stands for 0 and 1 where the query gives other values; None if it gives three."""
     used: dict[str, dict[Level, None]] = {}
     for name, value in mentions(query):

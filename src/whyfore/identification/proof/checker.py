@@ -47,7 +47,7 @@ class Checker:
     def accepts(self, steps: Iterable[Step], formula: Node) -> bool:
         current: Node | None = self.query
         for step in steps:
-            current = current and _rewritten(current, step, step.position)
+            current = current and rewritten(current, step, step.position)
             if current is None or not self.is_sound(step):
                 return False
         closed = free_symbols(formula) <= free_symbols(self.query)
@@ -146,10 +146,10 @@ def leaves(node: Node, at: Position = ()) -> Iterator[tuple[Position, Atom]]:
         yield from leaves(part, (*at, place))
 
 
-def _rewritten(node: Node, step: Step, way: Position) -> Node | None:
+def rewritten(node: Node, step: Step, way: Position) -> Node | None:
     """`node` after the step, or None if the step is about something that is not there."""
     if not way:
         return step.after if node == step.before else None
     parts, place = list(node.parts), way[0]
-    changed = _rewritten(parts[place], step, way[1:]) if 0 <= place < len(parts) else None
+    changed = rewritten(parts[place], step, way[1:]) if 0 <= place < len(parts) else None
     return changed and node.with_parts([*parts[:place], changed, *parts[place + 1 :]])

@@ -92,9 +92,13 @@ class NotFound(Witness):
 
 @dataclass(frozen=True, repr=False)
 class Ambiguity(Witness):
-    """The graph stands for several structures, and they do not agree on the answer."""
+    """The graph stands for several structures, and they do not agree on the answer.
+
+    `edge` is the one that blocks the query, as the graph's `edges` has it, where one does.
+    """
 
     detail: str
+    edge: tuple[str, str, str] | None = None
 
     def __str__(self) -> str:
         return self.detail

@@ -1,0 +1,1 @@
+"""Identification by rules that hold in every structure of a Markov equivalence class."""
