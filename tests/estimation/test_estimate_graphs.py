@@ -96,6 +96,25 @@ def test_in_a_pag_an_entry_may_be_not_identified(pair):
     assert wf.estimate(frame, "ATE(X, Y)", visible).value == pytest.approx(0.7, abs=0.07)
 
 
+@pytest.mark.parametrize("binary", [False, True])
+def test_a_pag_is_estimated_by_its_formula_where_no_set_adjusts(binary):
+    draw = "{} = Bernoulli(0.1 + {})" if binary else "{} = Normal(0, 1) + {}"
+    means = {
+        "X1": "0.3 * A + 0.3 * B",
+        "L": "0.5 * X1 + 0.3 * C",
+        "X2": "0.4 * L + 0.3 * D",
+        "Y": "0.3 * X2 + 0.5 * L",
+    }
+    roots = [f"{name} = Bernoulli(0.5)" for name in "ABCD"]
+    model = wf.SCM("\n".join([*roots, *(draw.format(*each) for each in means.items())]))
+    pag = model.graph.pag()
+    assert not list(wf.adjustment_sets(pag, ["X1", "X2"], "Y"))
+    query = "E[Y | do(X1=1, X2=1)] - E[Y | do(X1=0, X2=0)]"
+    found = wf.estimate(model.sample(4000, seed=1), query, pag)
+    assert found.value == pytest.approx(0.55, abs=0.07)
+    assert found.interval[0] < 0.55 < found.interval[1]
+
+
 def test_a_class_too_large_to_list_is_answered_locally():
     chain = [f"V{place} -- V{place + 1}" for place in range(5)]
     far = [f"K{a} -- K{b}" for a in range(14) for b in range(a)]  # 14! members

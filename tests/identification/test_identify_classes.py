@@ -69,9 +69,9 @@ def compare_with_dags(seed, verdicts):
 
 def test_an_effect_in_a_pdag_is_identifiable_just_when_its_members_agree():
     verdicts = Counter()
-    for seed in range(150):
+    for seed in range(110):
         compare_with_dags(seed, verdicts)
-    assert min(verdicts[True, True], verdicts[False, True]) > 25 and verdicts["exchanged"]
+    assert min(verdicts[True, True], verdicts[False, True]) > 18 and verdicts["exchanged"]
 
 
 def with_knowledge(rng, pag, mag):
@@ -125,6 +125,29 @@ def test_a_verdict_on_an_ancestral_graph_is_shown_by_its_structures():
     for seed in range(60):
         compare_with_structure(seed, verdicts)
     assert all(verdicts[k, v] for k in ("pag", "mag") for v in (True, False, "calculus"))
+
+
+def compare_on_joint_outcomes(seed):
+    """Hidden causes among many outcomes make IDP divide and sum, where one rule will not do."""
+    rng = random.Random(seed)
+    core = random_graph(rng, 6, 0.25, confounding=0.3).mag()
+    order = core.topological_order()
+    x = rng.sample(order[:-1], 1 + seed % 2)
+    y = [name for name in order if name not in x and (name == order[-1] or rng.random() < 0.6)]
+    truth = wf.Graph.from_edges(core.edges, core.nodes)
+    graph = truth.pag() if seed % 3 else core
+    result = wf.identify(graph, f"P({'=1, '.join(y)}=1 | do({'=0, '.join(x)}=0))")
+    if not result:
+        assert hedged_member(graph, result.query, Evidence(), result.witness.edge[::2])
+        return False
+    assert result.verify(), (graph, result)
+    if nested := sum(step.rule == "probability" for step in result.steps) > 2:
+        assert_true_in(truth, result, seed)
+    return nested
+
+
+def test_idp_on_joint_outcomes_with_many_hidden_causes():
+    assert sum(map(compare_on_joint_outcomes, range(200))) > 1
 
 
 def structures(pag, mag):

@@ -31,6 +31,15 @@ def answer(run, line):
     return json.loads(run(f"{line} --json").out)
 
 
+def test_a_graphs_constraints_and_direct_effect(run):
+    verma = "'A -> B -> C -> D; B <-> D'"
+    assert run(f"implied {verma}").out.splitlines() == ["A ⊥ C | B", "A ⊥ D | do(C)"]
+    assert answer(run, f"implied {verma}")["verma"][0]["fixed"] == ["C"]
+    mediated = "'X -> M -> Y; X -> Y' X Y --effect direct"
+    assert answer(run, f"adjust {mediated}")["sets"] == [["M"]]
+    assert answer(run, f"adjust {mediated} --given M")["valid"]
+
+
 def test_analyze_writes_a_report_and_keeps_notes_off_standard_output(run):
     printed = run(f"analyze data.csv 'ATE(X, Y)' --graph {GRAPH} -o report.html")
     assert printed.out.splitlines()[0] in Path("report.html").read_text(encoding="utf-8")

@@ -54,7 +54,7 @@ def adjust(arguments: Namespace) -> None:
         return
     most = 20 if arguments.most is None else arguments.most
     require_whole("--most", most, 1)
-    found = wf.adjustment_sets(*question, **given(arguments, "kind"), **effect)
+    found = wf.adjustment_sets(*question, **given(arguments, "kind", "effect"))
     sets = [sorted(names) for names in islice(found, min(most, sys.maxsize))]
     more = next(found, None) is not None
     reason = (

@@ -140,7 +140,8 @@ def _why_forbidden(door: BackDoor, name: str) -> str:
     if name in graph.latent:
         return f"{name} is latent"
     if isinstance(door, SingleDoor):
-        return f"{name} {'descends' if graph.kind in ('dag', 'admg') else 'may descend'} from the outcome"
+        verb = "descends" if graph.kind in ("dag", "admg") else "may descend"
+        return f"{name} {verb} from the outcome"
     if graph.kind not in ("dag", "admg"):
         return f"{name} may lie on a causal path, or descend from a node on one"
     if graph.index[name] in door.causal:

@@ -8,7 +8,8 @@ Other sets link the node to x only by opening colliders. Those are sought walk b
 limit.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from math import inf
 from typing import NamedTuple
 
@@ -27,6 +28,7 @@ MAX_STEPS = 5_000  # of the walks tried for all nodes together, beyond each one'
 _OWN_STEPS = 20
 
 State = tuple[int, bool]  # a node, and whether a walk met it at an arrowhead
+Ways = Callable[[State], list[State]]
 
 
 class Instrument(NamedTuple):
@@ -71,11 +73,11 @@ def instruments(
     graph = door.graph
     allowed = usable(graph, among) - door.forbidden - {*door.x, *door.y}
     candidates, found = allowed & reached(door.edges, MORAL, door.x), []
-    spare, undecided = MAX_STEPS, []
+    spare, undecided, ways = MAX_STEPS, [], _ways(door, allowed)
     with task("Looking for instruments", len(candidates)) as work:
         for node in sorted(candidates, key=graph.nodes.__getitem__):
             cut = Cut(graph, door.cut_edges, door.y, [node], allowed, [])
-            for tried, given in enumerate(_trials(door, cut, node)):
+            for tried, given in enumerate(_trials(door, cut, node, ways)):
                 if given is not None:
                     given = _pruned(door, cut, node, given)
                     found.append(Instrument(graph.nodes[node], frozenset(graph.named(given))))
@@ -110,7 +112,7 @@ def _question(graph: MixedGraph, x: Names | None, y: Names | None, others: Names
     return door
 
 
-def _trials(door: BackDoor, cut: Cut, node: int) -> Iterator[Nodes | None]:
+def _trials(door: BackDoor, cut: Cut, node: int, ways: Ways) -> Iterator[Nodes | None]:
     """Sets that make the node an instrument, and None for each step that finds none.
 
     Of the sets that separate it from y, the one nearest y blocks least on the way to x.
@@ -119,15 +121,17 @@ def _trials(door: BackDoor, cut: Cut, node: int) -> Iterator[Nodes | None]:
         return
     simple = [frozenset(), nearest] if cut.separates(frozenset()) else [nearest]
     yield from (given for given in simple if _moves_x(door, node, given))
-    yield from _walks(door, cut, node)
+    yield from _walks(door, cut, node, _distances(node, ways))
 
 
-def _walks(door: BackDoor, cut: Cut, start: int) -> Iterator[Nodes | None]:
+def _walks(
+    door: BackDoor, cut: Cut, start: int, distance: dict[State, int]
+) -> Iterator[Nodes | None]:
     """Walk back from x, for as long as some separator holds the colliders and no other node.
 
     A set links the node to x just when it opens a walk, so nothing is missed.
     """
-    none, distance = frozenset[int](), _distances(door, cut, start)
+    none = frozenset[int]()
     stack: list[tuple[State, Nodes, Nodes, frozenset[State]]] = [
         ((door.x[0], False), none, none, frozenset())
     ]
@@ -163,20 +167,32 @@ def _can_block(cut: Cut, state: State, colliders: Nodes, passed: Nodes) -> bool:
     return not ball.found_goal and not any((entered and way) == (node in given) for way in met)
 
 
-def _distances(door: BackDoor, cut: Cut, start: int) -> dict[State, int]:
-    """How far each state is from the node, by steps that some separator allows one at a time."""
-    none, barred = frozenset[int](), door.forbidden.union(door.y, [start])
+def _ways(door: BackDoor, allowed: set[int]) -> Ways:
+    """The steps from a state that some set allows while it keeps the walk from y."""
+    cut, none = Cut(door.graph, door.cut_edges, door.y, [], allowed, []), frozenset[int]()
+    barred = door.forbidden.union(door.y)
+
+    @cache
+    def ways(state: State) -> list[State]:
+        node, entered = state
+        own = frozenset([node])
+        passes = node not in door.x and _can_block(cut, state, none, own)
+        collides = entered and node in allowed and _can_block(cut, state, own, none)
+        return [
+            (other, far == ARROW)
+            for other, near, far in door.edges.links(node)
+            if other not in barred and (collides if entered and near == ARROW else passes)
+        ]
+
+    return ways
+
+
+def _distances(start: int, ways: Ways) -> dict[State, int]:
     queue = [(start, False)]
     distance = dict.fromkeys(queue, 0)
     for state in queue:
-        node, entered = state
-        own = frozenset([node])
-        passes = node == start or (node not in door.x and _can_block(cut, state, none, own))
-        collides = entered and node in cut.allowed and _can_block(cut, state, own, none)
-        for other, near, far in door.edges.links(node):
-            after = other, far == ARROW
-            allowed = collides if entered and near == ARROW else passes
-            if allowed and other not in barred and after not in distance:
+        for after in ways(state):
+            if after[0] != start and after not in distance:
                 distance[after] = distance[state] + 1
                 queue.append(after)
     return distance

@@ -78,7 +78,7 @@ class _Search:
                     yield self._pruned(x, y, rounds)
 
     def _rounds(self, x: int, y: int) -> list[set[int]]:
-        """What to fix in turn, until x leaves y's blanket; nothing if it need not, or never does."""
+        """What to fix in turn, until x leaves y's blanket; nothing if it need not, or cannot."""
         edges, rounds = self.edges, list[set[int]]()
         while x in _blanket(edges, y, nodes := reached(edges, ANCESTORS, [x, y])):
             component = reached(edges, C_COMPONENT, [y], within=nodes)

@@ -73,7 +73,7 @@ def holds(graph: Graph, query: Node, evidence: Evidence, proof: Derived) -> bool
 
 
 def settling_experiment(graph: Graph, query: Node, evidence: Evidence) -> tuple[str, ...] | None:
-    """The fewest variables to randomise for `derive` to succeed; None if no experiments would do."""
+    """The fewest variables to randomise for `derive` to succeed; None if none would do."""
     plain, unlimited = all(map(is_plain, atoms(query))), Evidence(((),), True, evidence.binary)
     if not plain and hedged_member(graph, query, unlimited):
         return None
@@ -129,7 +129,7 @@ def _search(graph: Graph, query: Node, evidence: Evidence) -> Derived:
 
 def _wanted(query: Node, evidence: Evidence) -> list[Atom]:
     """The atoms that the data do not give as they stand."""
-    return [a for a in atoms(query) if not (is_plain(a) and evidence.has(dict(a.do)))]
+    return [a for a in atoms(query) if not (is_plain(a) and evidence.gives(a))]
 
 
 def _only_observed(evidence: Evidence) -> bool:

@@ -7,7 +7,7 @@ from whyfore.core.errors import WhyforeError, listed
 from whyfore.graph.graph import Graph
 from whyfore.identification.counterfactual.multiworld import amwn, reduced_term
 from whyfore.identification.identify import identify
-from whyfore.identification.proof.witness import Conflict, Hedge, Witness
+from whyfore.identification.proof.witness import Ambiguity, Conflict, Hedge, Witness
 from whyfore.identification.result import Identification
 from whyfore.query.syntax import Term, as_subscripts, atoms, outcome_terms
 from whyfore.web.fields import Fields, drawable
@@ -50,6 +50,8 @@ def _drawn(witness: Witness, graph: Graph) -> dict[str, Any]:
         inner, outer = set(witness.inner), set(witness.outer)
     elif isinstance(witness, Conflict):
         inner, outer = {witness.variable}, {event.variable for event in witness.factor.outcomes}
+    elif isinstance(witness, Ambiguity) and witness.edge:
+        inner = {witness.edge[0], witness.edge[2]}
     named = (inner | outer).intersection(graph.nodes)
     # A witness speaks of observed nodes; a hidden one takes part if it leads to two of them.
     hidden = {name for name in graph.latent if len(_first_observed(graph, name) & named) > 1}

@@ -1,6 +1,7 @@
 """`check`: do the data contradict a graph, and which further edges would mend it?"""
 
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import pandas as pd
@@ -21,6 +22,7 @@ from whyfore.discovery.result import Discovery
 from whyfore.estimation.checking.examiner import Examiner, Finding
 from whyfore.estimation.checking.repairs import Edge, find_repairs
 from whyfore.estimation.checking.units import UNITS_DIFFER, unit_findings, units_note
+from whyfore.estimation.checking.verma import MAX_CONSTRAINTS
 from whyfore.estimation.rows.clusters import (
     Dependence,
     cluster_column,
@@ -31,6 +33,7 @@ from whyfore.estimation.rows.lagged import LaggedTable, lagged_table
 from whyfore.estimation.rows.units import hiding_roles
 from whyfore.graph.graph import Graph, require_graph
 from whyfore.graph.missingness import hiding_missingness
+from whyfore.graph.verma import verma_constraints
 from whyfore.graph.window import is_window
 from whyfore.stats.independence.independence import statement
 from whyfore.table.pipes import rereadable
@@ -105,6 +108,8 @@ def check(
 ) -> Check:
     """Test the independencies that a graph implies, one for each pair that it can separate.
 
+    With hidden causes, that includes the Verma constraints.
+
     Args:
         alpha: the probability, over all the tests together, of rejecting a true graph.
         test: as in `independence`. The default allows any column types and curved relations.
@@ -131,6 +136,7 @@ def check(
     repairs, notes = find_repairs(graph, [f for f in tested if f.rejected], examiner, implied)
     notes += [*drawn.notes, *table.name_notes, *_notes(table, findings, implied)]
     notes += [shown.note] if shown else []
+    notes += [] if examiner.lags else _verma_notes(graph)
     if isinstance(g, Discovery):
         told = "A graph learned from these same rows passes more easily than it should."
         notes.append(Note("same-rows", told))
@@ -175,6 +181,18 @@ def _read(data: Any, graph: Graph, cluster: str | None) -> tuple[Table, Graph]:
             f"{name!r} is not a column of the data; correct the name, or mark the node [latent]."
         )
     return read_table(data, columns=graph.observed, cluster=cluster), graph
+
+
+def _verma_notes(graph: Graph) -> list[Note]:
+    if not (found := list(islice(verma_constraints(graph), MAX_CONSTRAINTS + 1))):
+        return []
+    told = (
+        "A test with do(...) is of a Verma constraint: an independence once the rows are "
+        "reweighted as if those variables had been randomised."
+    )
+    if len(found) > MAX_CONSTRAINTS:
+        told += f" Only the first {MAX_CONSTRAINTS} were tested."
+    return [Note("verma-constraints", told, sorted({name for each in found for name in each[:2]}))]
 
 
 def _notes(table: Table, findings: list[Finding], implied: int) -> list[Note]:

@@ -4,13 +4,16 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from whyfore.core.progress import task
+from whyfore.estimation.checking.verma import MAX_CONSTRAINTS, verma_test
 from whyfore.graph.graph import Graph
 from whyfore.graph.structure import Independence, implied_independencies
+from whyfore.graph.verma import VermaConstraint, verma_constraints
 from whyfore.graph.window import split_name
 from whyfore.stats.independence.choice import default_test, make_test
 from whyfore.stats.independence.clustered import Clustered
@@ -59,14 +62,18 @@ class Examiner:
                 sample = normal_scores(sample, tailed)
         doubtful = 20 * alpha / len(names) ** 2  # well above what the correction will reject
         self.test, self.alpha = make_test(sample, test, seed, doubtful), alpha
+        self.clusters: np.ndarray | None = None
+        self._reweighted: dict[VermaConstraint, Outcome] = {}
 
     def allow_for(self, clusters: np.ndarray) -> None:
-        self.test = Clustered(self.test, clusters)
+        self.test, self.clusters = Clustered(self.test, clusters), clusters
+        self._reweighted.clear()
 
     def residuals(self, finding: Finding) -> np.ndarray:
         """Those of the two variables that are most correlated; 0 in rows that the test lacks."""
         lines = np.zeros((2, len(self.test.sample.values)))
-        x, y, *given = (self.column[name] for name in (finding.x, finding.y, *finding.given))
+        named = (finding.x, finding.y, *finding.given)
+        x, y, *given = (self.column[name] for name in named if name in self.column)
         if found := Mixed(self.test.sample).features(x, y, (*given, *self.always)):
             rows, a, b = found
             first, second = np.unravel_index(np.abs(a.T @ b).argmax(), (a.shape[1], b.shape[1]))
@@ -83,7 +90,8 @@ class Examiner:
             screened = self._run(self._linear, statements)
             statements = sorted(screened, key=lambda key: -abs(screened[key].effect_size))
             statements = statements[:_MOST_FITTED]
-        outcomes = self._run(self.test, statements)
+        outcomes = self._run(self.test, statements) | (verma := self._verma(graph))
+        implied += len(verma)
         # The untestable do not count; those screened out count as p-values of 1.
         tested = [key for key, outcome in outcomes.items() if outcome.dof]
         p_values = [outcomes[key].p_value for key in tested] + [1.0] * (implied - len(outcomes))
@@ -95,6 +103,16 @@ class Examiner:
             findings.append(Finding(x, y, tuple(sorted(given)), *figures))
         findings.sort(key=lambda f: (not f.rejected, -round(abs(f.effect_size), 9), f.x, f.y))
         return findings, implied
+
+    def _verma(self, graph: Graph) -> dict[Independence, Outcome]:
+        """The first of the Verma constraints, each with do(...) among its conditions."""
+        outcomes = {}
+        for each in () if self.lags else islice(verma_constraints(graph), MAX_CONSTRAINTS):
+            if each not in self._reweighted:
+                rows = self.always, self.clusters
+                self._reweighted[each] = verma_test(self.test.sample, graph, each, *rows)
+            outcomes[each.x, each.y, frozenset(each.conditions)] = self._reweighted[each]
+        return outcomes
 
     @cached_property
     def _linear(self) -> IndependenceTest:

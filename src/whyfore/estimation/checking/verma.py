@@ -174,10 +174,10 @@ class _Rows:
         crossed = self._features(x) if x is not None and x in columns else None
         width = 1 + (crossed(self.values[:1]).shape[1] if crossed else 0)
         own = (1 + len(numeric)) * len(cells) * (width if x in numeric else 1)
-        if own > (self.room if numeric else min(2 * self.room, _MOST_TERMS)):
+        if own > min(2 * self.room, _MOST_TERMS):
             return None
         pairs = list(combinations(range(len(numeric)), 2))
-        spare = (self.room - own) // width
+        spare = max(self.room - own, 0) // width
         pairs = pairs if len(pairs) <= spare // 3 else []
         knots = min((spare - len(pairs)) // max(len(numeric), 1), round(self.size**0.25))
         splines = [splines_for(self.values[:, c], 0, self.counts, max(knots, 1)) for c in numeric]
@@ -193,7 +193,7 @@ class _Rows:
             ]
             plain = [inside * line for line in lines]
             scaled = [*curves, *(plain if x in numeric else [])]
-            ways = crossed(values).T if crossed else []
+            ways: list[np.ndarray] = [*crossed(values).T] if crossed else []
             terms = [*plain, *curves, *(term * way[:, None] for way in ways for term in scaled)]
             return np.hstack(terms) * inside.any(axis=1, keepdims=True)
 

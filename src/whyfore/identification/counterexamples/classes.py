@@ -84,7 +84,7 @@ def _covering(
 
 
 def _path(dag: Pdag, start: int, asked: set[int], treatments: set[int]) -> list[set[int]]:
-    """Each node's parents, in a tree of the shortest paths from `start` to the nodes asked about."""
+    """Each node's parents, in a tree of the shortest paths from `start` to those asked about."""
     parents, queue = [set[int]() for _ in dag.parents], [start]
     for node in queue:
         for child in sorted(dag.children[node] - treatments):

@@ -35,7 +35,8 @@ def hedged_member(
         try:
             Engine(member, query, evidence).derive()
         except Unidentified as reason:
-            return member, reason.witness
+            if reason.witness.is_proof:
+                return member, reason.witness
     return None
 
 

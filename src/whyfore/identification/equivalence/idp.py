@@ -7,6 +7,7 @@ With experiments, each region is sought in each distribution, which is sound but
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from whyfore.identification.counterfactual.worlds import as_events
@@ -73,6 +74,10 @@ class ClassSearch:
         self.rewrite, self.solve_each = self.derivation.rewrite, self.derivation.solve_each
         self.regimes = [frozenset(regime) for regime in evidence.regimes]
         self.relevant = marks.possible_ancestors(variables(atom))
+        for source in evidence.sources:
+            whole = all(isinstance(value, Symbol) for _, value in mentions(source))
+            if whole and not source.given and self.relevant.issubset(variables(source)):
+                self.regimes.append(roles(source)[1])
 
     def derive(self, at: Position) -> tuple[Node, list[Step]]:
         atom = self.atom
@@ -83,7 +88,7 @@ class ClassSearch:
             mean = Sum((symbol,), Product((ValueOf(name, symbol), weight)))
             start = self.rewrite("probability", atom, mean, at)
         found = self.solve_each(start, at, self._cidp)
-        found = self.rewrite("probability", found, simplified(found), at)
+        found = self.rewrite("probability", found, simplified(found, self.evidence.gives), at)
         if idle := [s for s in self.derivation.idle.values() if s in free_symbols(found)]:
             found = self.rewrite("any value", found, AnyValue(tuple(idle), found), at)
         return found, self.derivation.steps
@@ -139,7 +144,7 @@ class ClassSearch:
 
     def _direct(self, atom: Probability, at: Position) -> Probability | None:
         """The atom as one conditional of a distribution at hand, if the three rules get there."""
-        if self.evidence.has(roles(atom)[1]):
+        if self.evidence.gives(atom):
             return self._pruned(atom, at)
         for regime in self.regimes:
             if (steps := self._moves(atom, regime)) is not None:
@@ -246,7 +251,7 @@ class ClassSearch:
         return self._lifted(atom, at, route)
 
     def _eliminations(self, goal: Nodes, nodes: Nodes) -> list[_Elimination]:
-        """The buckets to take from `nodes` in turn. None shares a pc-component with a descendant."""
+        """The buckets to take from `nodes` in turn: those with no descendant in a pc-component."""
         route, buckets = list[_Elimination](), self.marks.buckets(nodes)
         while True:
             above = self.marks.possible_ancestors(goal, self.marks.at.keys() - nodes)
@@ -273,8 +278,8 @@ class ClassSearch:
                 return found
             bucket = route[done - 1].bucket
             if (step := self._toggle(atom, bucket) or self.exchange(atom, bucket)) is None:
-                ratio = self._ratio(atom, at)
-                return self.solve_each(ratio, at, lambda a, at: self._split(a, at, route[:done]))
+                split = partial(self._split, route=route[:done])
+                return self.solve_each(self._ratio(atom, at), at, split)
             atom = self._take([step], at, atom)
         return self._pruned(atom, at)
 
