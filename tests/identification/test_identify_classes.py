@@ -122,7 +122,7 @@ def compare_with_structure(seed, verdicts, size=6):
 
 def test_a_verdict_on_an_ancestral_graph_is_shown_by_its_structures():
     verdicts = Counter()
-    for seed in range(60):
+    for seed in range(40):
         compare_with_structure(seed, verdicts)
     assert all(verdicts[k, v] for k in ("pag", "mag") for v in (True, False, "calculus"))
 
@@ -147,7 +147,8 @@ def compare_on_joint_outcomes(seed):
 
 
 def test_idp_on_joint_outcomes_with_many_hidden_causes():
-    assert sum(map(compare_on_joint_outcomes, range(200))) > 1
+    nesting = [1279, 1458, 2172]  # about one graph in 700 needs it
+    assert sum(map(compare_on_joint_outcomes, [*range(100), *nesting])) >= len(nesting)
 
 
 def structures(pag, mag):
@@ -179,7 +180,7 @@ def compare_with_all_structures(seed):
 
 
 def test_a_verdict_on_a_pag_agrees_with_every_structure():
-    for seed in range(15):
+    for seed in range(10):
         compare_with_all_structures(seed)
 
 

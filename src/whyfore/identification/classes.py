@@ -166,7 +166,8 @@ def _why(graph: Graph, query: Node, evidence: Evidence, pair: Pair | None) -> Am
         )
         return _ambiguity(graph, pair, told)
     if found := hedged_member(graph, query, evidence, pair or ()):
-        told = f"One structure of this {graph.kind} does not identify it. {found[1]}"
+        by = f", because of {edge}" if pair else ""
+        told = f"One structure of this {graph.kind} does not identify it{by}. {found[1]}"
         return _ambiguity(graph, pair, told) if pair else Ambiguity(told)
     raise WhyforeError(
         f"No estimand was found for {query} in this {graph.kind}, nor a structure that rules one "

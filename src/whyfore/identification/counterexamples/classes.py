@@ -19,7 +19,7 @@ from whyfore.identification.evidence import Evidence
 from whyfore.identification.proof.witness import Ambiguity
 from whyfore.model.language.grammar import quoted
 from whyfore.model.scm import SCM
-from whyfore.query.syntax import Level, Node, atoms, variables
+from whyfore.query.syntax import Indicator, Level, Node, atoms, variables
 
 _TRIES = 24
 
@@ -29,7 +29,14 @@ def class_counterexample(
 ) -> tuple[SCM, SCM]:
     ends = witness.edge[::2] if witness.edge else ()
     if ends and graph.kind not in ANCESTRAL_KINDS:
-        if pair := clearest(_reversals(graph, query, graph.locate(ends)), query):
+        if (levels := levels_in(query)) is None or any(
+            isinstance(n, Indicator) for n in graph.nodes
+        ):
+            raise WhyforeError(
+                f"The two models for a {graph.kind} are binary; ask about two values of each "
+                "variable, with no inequality."
+            )
+        if pair := clearest(_reversals(graph, query, levels, graph.locate(ends)), query):
             return pair
     elif found := hedged_member(graph, query, evidence, ends):
         return counterexample(found[0], query, evidence, found[1])
@@ -39,8 +46,10 @@ def class_counterexample(
     )
 
 
-def _reversals(graph: Graph, query: Node, blocking: list[int]) -> Iterator[list[str]]:
-    shared, rng, levels = Pdag.of(readings(graph).shared), random.Random(0), levels_in(query)
+def _reversals(
+    graph: Graph, query: Node, levels: Mapping[str, tuple[Level, Level]], blocking: list[int]
+) -> Iterator[list[str]]:
+    shared, rng = Pdag.of(readings(graph).shared), random.Random(0)
     treatments = set(graph.locate({s.variable for atom in atoms(query) for s in atom.do}))
     asked = set(graph.locate(variables(query))) - treatments
     edges = [(x, v) for x in sorted(treatments) for v in sorted(shared.undirected[x])]
