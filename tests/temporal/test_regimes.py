@@ -44,8 +44,9 @@ def test_links_that_cancel_out_are_drawn_and_dated_and_explain_another_away(lag)
 
 def test_a_named_method_keeps_its_graph_and_knowledge_holds():
     table = wf.read_table(flipping(), time="date")
-    result = wf.discover(table, "pcmci", max_lag=1)
-    assert not cross_links(result) and ("A", "B", 1) in changed(result)
+    for method in ("pcmci", ["pcmci", "granger"]):
+        result = wf.discover(table, method, max_lag=1)
+        assert not cross_links(result) and ("A", "B", 1) in changed(result)
     result = wf.discover(table, knowledge=wf.Knowledge(forbidden=["A -> B"]))
     assert ("A", "B", 1) not in changed(result) | cross_links(result)
 

@@ -115,7 +115,7 @@ def discover(
         problem, posed = search.pose(seed, jobs)
         found = search.learn(problem)
         lag = max((change[2] for change in found.changes), default=0)
-        if lag > found.details.get("max_lag", 0):
+        if lag > found.details.get("max_lag", lag):
             problem, posed = replace(search, max_lag=lag).pose(seed, jobs)
             text = f"Chose max_lag={lag} from the data: a link that changes has that lag."
             found, posed = search.learn(problem), [*posed, Note("chose-max-lag", text)]

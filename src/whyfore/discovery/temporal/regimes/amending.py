@@ -25,7 +25,7 @@ _DECISIVE = 10.0  # twice a log-likelihood ratio
 def amended(found: Found, series: Series, links: ChangingLinks, contexts: list[Context]) -> Found:
     """Add the links that change, drop those that they explain, and direct open edges."""
     marks = {(series.column(a), series.column(b)): mark for a, mark, b in found.graph.edges}
-    size, reasons, notes = series.width * (found.details["max_lag"] + 1), {}, found.notes
+    size, reasons, notes = series.width * (series.max_lag + 1), {}, found.notes
     added = [
         link for link in links.found if link[0] < size and not marks.keys() & {link, link[::-1]}
     ]

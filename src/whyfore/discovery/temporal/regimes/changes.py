@@ -34,7 +34,7 @@ def learn_with_changes(learn: Learner, series: Series, *, amend: bool, look_back
     found = learn(series)
     if series.chosen is not None and not amend:
         return found
-    lags = found.details["max_lag"]
+    lags = series.max_lag
     while (
         look_back and lags < LOOKS_BACK and len(series.rows(lags + 1)) > 0.9 * len(series.rows(1))
     ):
@@ -77,9 +77,8 @@ def _suspects(
     width, numeric = series.width, series.sample.levels <= 2
     screens = [screening.screen(window, errors, lags, context) for context in contexts]
     change = np.maximum.reduce([one for one, _ in screens])
-    known = min(lags, series.max_lag) + 1
-    beyond = [series.banned[1:].all(axis=0)] * (lags + 1 - known)
-    allowed = ~np.vstack([*series.banned[:known], *beyond]) & numeric
+    beyond = [series.banned[1:].all(axis=0)] * (lags - series.max_lag)
+    allowed = ~np.vstack([*series.banned, *beyond]) & numeric
     allowed &= np.tile(numeric, lags + 1)[:, None]
     allowed[:width] &= ~screening.left_out_on_purpose(screens[0][1])
     drawn = np.zeros_like(allowed)
