@@ -11,6 +11,7 @@ import sys
 import time
 from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import whyfore as wf
 from benchmarks.harness import Results, duration
@@ -73,7 +74,8 @@ def page_seconds(page, target, element, key):
     times = []
     for _ in range(EDITS // 2):
         page.evaluate(
-            "id => import('/static/js/canvas/choice.js').then(m => m.choose(id))", element
+            "id => import(`${location.pathname}static/js/canvas/choice.js`).then(m => m.choose(id))",
+            element,
         )
         for press in ([key, False], ["z", True]):
             settled(page)
@@ -137,6 +139,7 @@ def work_on_data(page):
     ]:
         page.get_by_role("button", name="Examples").click()
         page.locator("#header").get_by_role("button", name=example).click()
+        page.locator("#hint", has_text=example).wait_for()
         page.get_by_role("button", name=action, exact=True).click()
         page.locator(f"#{result} table").wait_for(timeout=120_000)
 
@@ -151,7 +154,10 @@ def run():
 
     graph, x, y = question()
     command = [sys.executable, "-m", "whyfore", "serve", str(graph), "--port", "0", "--no-browser"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+    with (
+        TemporaryDirectory() as store,
+        subprocess.Popen([*command, "--store", store], stdout=subprocess.PIPE, text=True) as server,
+    ):
         try:
             with sync_playwright() as driver:
                 browser = driver.chromium.launch(executable_path=shutil.which("chromium"))

@@ -1,10 +1,15 @@
 """One server and one browser for all the workbench's tests."""
 
+import re
+import secrets
 import shutil
 
 import pytest
 
-from tests.web.driving import Bench, serving
+from tests.web.driving import Bench, Server, serving
+
+_OWN = re.compile(r"(blob:)?http://127\.0\.0\.1:\d+/")
+_STOPPED = re.compile("ERR_CONNECTION|ERR_EMPTY_RESPONSE|status of 403")
 
 
 @pytest.fixture(scope="session")
@@ -33,13 +38,13 @@ def browser():
 
 @pytest.fixture
 def visit(browser):
-    """Opens a page with nothing remembered. It may log no error, and ask no other server."""
+    """Opens a tab of a new browser. It may ask no other machine, and log no error but a stop."""
     context = browser.new_context(viewport={"width": 1366, "height": 768})
     faults = []
 
     def opened(url):
         def vet(request):
-            if not request.url.startswith((url, f"blob:{url}")):
+            if not _OWN.match(request.url):
                 faults.append(request.url)
 
         page = context.new_page()
@@ -50,14 +55,22 @@ def visit(browser):
             "console", lambda line: line.type in ("error", "warning") and faults.append(line.text)
         )
         page.goto(url)
-        page.get_by_role("tab", selected=True).wait_for()
-        return Bench(page)
+        return Bench(page).ready()
 
     yield opened
     context.close()
-    assert faults == []
+    assert [fault for fault in faults if not _STOPPED.search(fault)] == []
 
 
 @pytest.fixture
 def bench(visit, address):
-    return visit(address)
+    return visit(f"{address}?study={secrets.token_hex(8)}")
+
+
+@pytest.fixture
+def server(tmp_path):
+    """Makes a `Server` with these arguments, and stops it afterwards."""
+    made = []
+    yield lambda *arguments: made.append(Server(tmp_path / "store", *arguments)) or made[-1]
+    for each in made:
+        each.stop()

@@ -4,8 +4,10 @@ import json
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -17,12 +19,19 @@ _PICTURE = "document.getElementById('canvas')._cyreg.cy"
 
 
 @contextmanager
-def serving(*arguments, **options):
-    """Gives the address and the process of `whyfore serve`, on a free port."""
+def serving(*arguments, store=None, port=0, **options):
+    """Gives the address and the process of `whyfore serve`. By default its store is new."""
     pytest.importorskip("starlette", reason="the extra `web` is not installed")
-    command = [sys.executable, "-m", "whyfore", "serve", *map(str, arguments)]
-    command += ["--port", "0", "--no-browser", "--json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options) as process:
+    command = [sys.executable, "-m", "whyfore", "serve", *map(str, arguments), "--port", str(port)]
+    with (
+        TemporaryDirectory() as new,
+        subprocess.Popen(
+            [*command, "--store", store or new, "--no-browser", "--json"],
+            stdout=subprocess.PIPE,
+            text=True,
+            **options,
+        ) as process,
+    ):
         try:
             lines = []
             for line in process.stdout:
@@ -32,6 +41,24 @@ def serving(*arguments, **options):
             yield json.loads("".join(lines))["url"], process
         finally:
             process.terminate()
+
+
+class Server:
+    """A workbench that is stopped and started again, on one store."""
+
+    def __init__(self, store, *arguments):
+        self._store, self._arguments, self._stack = store, arguments, ExitStack()
+        self.url = None
+
+    def start(self, same_port=True):
+        port = urlsplit(self.url).port if same_port and self.url else 0
+        self.url, _ = self._stack.enter_context(
+            serving(*self._arguments, store=self._store, port=port)
+        )
+        return self.url
+
+    def stop(self):
+        self._stack.close()
 
 
 def eventually(read, expected, seconds=20):
@@ -50,6 +77,24 @@ class Bench:
 
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)
+
+    def ready(self):
+        self.page.get_by_role("tab", selected=True).wait_for()
+        return self
+
+    def saved(self):
+        self.page.locator("body[data-saved=true]").wait_for()
+
+    def reload(self):
+        self.page.reload()
+        self.ready()
+
+    def go_on_at(self, url):
+        """From a page whose server has stopped, to another launch."""
+        self.page.get_by_label("New address").fill(url)
+        with self.page.expect_navigation():
+            self.button("Go on").click()
+        self.ready()
 
     def tab(self, name):
         self.page.get_by_role("tab", name=name).click()

@@ -61,7 +61,8 @@ def test_a_bad_or_oversized_table_is_refused_in_place(bench):
     }"""
     )
     expect(bench.page.get_by_role("alert")).to_contain_text("past the limit of 200 MB")
-    expect(bench.page.locator("#panel")).to_contain_text("good.csv")
+    bench.button("Keep good.csv").click()
+    expect(bench.page.locator("#panel")).to_contain_text("2 rows")
 
 
 def test_discovery_gives_probabilities_and_honours_knowledge(bench, tmp_path, monkeypatch):

@@ -3,7 +3,6 @@
 import itertools
 import json
 import math
-import os
 import signal
 import socket
 import time
@@ -14,7 +13,6 @@ import numpy as np
 import pytest
 
 import whyfore as wf
-from tests.web.driving import serving
 from whyfore.cli import serve_command
 from whyfore.cli.app import main
 
@@ -66,7 +64,7 @@ def test_a_foreign_host_or_origin_is_refused(client, headers):
 )
 def test_an_upload_is_refused_before_any_of_it_is_sent(address, path, header, status, words):
     connection = HTTPConnection(urlsplit(address).netloc, timeout=30)
-    connection.putrequest("POST", path)
+    connection.putrequest("POST", urlsplit(address).path + path[1:])
     connection.putheader(*header)
     connection.endheaders()
     response = connection.getresponse()
@@ -78,9 +76,10 @@ def test_no_request_reaches_a_file_by_its_path(client, tmp_path):
     table.write_text("salary,age\n1,2\n")
     graph.write_text("salary -> age")
     answers = [
-        call(client, "audit", table={"key": str(table), "options": {}}),
+        call(client, "audit", table={"key": str(table), "name": "t.csv"}),
         call(client, "example", key=str(table)),
-        call(client, "download/example", key=str(table)),
+        call(client, "download/table", table={"key": str(table), "name": "t.csv"}),
+        call(client, "load", id=str(graph)),
         call(client, "text", text=str(graph)),
         call(client, "implications", source=str(graph)),
     ]
@@ -88,23 +87,30 @@ def test_no_request_reaches_a_file_by_its_path(client, tmp_path):
     assert client.get("/static/%2e%2e/app.py").status_code == 404
 
     handed = client.post("/api/upload", params={"name": str(table)}, content="a,b\n1,2\n").json()
-    assert handed["header"] == ["a", "b"] and table.read_text().startswith("salary")
+    assert handed["table"]["header"] == ["a", "b"] and table.read_text().startswith("salary")
 
 
 def test_malformed_requests_get_a_sentence_and_never_a_fault(client):
     assert client.post("/api/text", content="[" * 100_000).status_code == 400
     good = {"source": "X -> Y", "query": "P(Y)", "text": "X", "kind": "exp", "view": "moral"}
     good |= {"weights": [[0]], "positions": {}, "experiments": [], "graph": {}, "key": "x"}
+    good |= {"table": call(client, "example", key="simpson")["table"], "group": "search"}
+    good |= {"id": "f" * 16, "seen": 0, "writer": "w", "turn": 1, "changes": {}, "name": "s"}
     takes = {
         "text": ["text", "positions"],
         "picture": ["graph"],
         "derived": ["source", "view", "positions"],
         "paths": ["source"],
         "detours": ["source"],
-        "answer": ["query", "experiments"],
+        "answer": ["query", "experiments", "binary"],
         "meter": ["weights", "kind"],
         "progress": ["key"],
         "audit": ["table"],
+        "offered": ["table", "search", "group"],
+        "script": ["table", "search", "knowledge", "learning", "estimating"],
+        "sync": ["id", "changes"],
+        "migrate": ["kept"],
+        "study": ["content"],
     }
     odd = [None, 1, "", "\ud800", [], [[]], [None], [[1, "a"]], {"X": [None, 1], "nodes": [1]}]
     for name, keys in takes.items():
@@ -175,7 +181,7 @@ def test_a_simulated_example_gives_its_known_answer(client, key, truth):
 def test_a_failed_check_that_cannot_touch_the_answer_says_so(client):
     text = "A = Normal(0, 1)\nB = Normal(A, 1)\nX = Normal(A + B, 1)\nY = Normal(X + A + B, 1)"
     rows = wf.SCM(text).sample(300, seed=0).to_csv(index=False)
-    table = client.post("/api/upload", params={"name": "t.csv"}, content=rows).json()
+    table = client.post("/api/upload", params={"name": "t.csv"}, content=rows).json()["table"]
     asked = {"source": "A -> X -> Y; A -> Y; B -> X; B -> Y", "query": "ATE(X, Y)"}
     job = call(client, "run", work="estimate", table=table, **asked)
     check = ended(client, job)["result"]["check"]
@@ -188,19 +194,6 @@ def test_cancelling_stops_the_work(client):
     assert ended(client, call(client, "cancel", key=job["key"])) == {"cancelled": True}
 
 
-@pytest.mark.skipif(os.name != "posix", reason="it sends a signal")
-def test_it_listens_on_loopback_and_ctrl_c_leaves_no_upload(tmp_path):
-    psutil, httpx = pytest.importorskip("psutil"), pytest.importorskip("httpx")
-    with serving(env=os.environ | {"TMPDIR": str(tmp_path)}) as (url, process):
-        httpx.post(f"{url}api/upload?name=a.csv", content="a,b\n1,2\n", trust_env=False, timeout=60)
-        assert len(list(tmp_path.rglob("*.csv"))) == 1
-        sockets = psutil.Process(process.pid).net_connections()
-        assert {each.laddr.ip for each in sockets} == {"127.0.0.1"}
-        process.send_signal(signal.SIGINT)
-        assert process.wait(60) == 0
-    assert list(tmp_path.iterdir()) == []
-
-
 def test_the_command_refuses_in_a_sentence(capsys, monkeypatch, tmp_path):
     pytest.importorskip("starlette")
     monkeypatch.setattr(signal, "signal", lambda *_: None)
@@ -211,7 +204,7 @@ def test_the_command_refuses_in_a_sentence(capsys, monkeypatch, tmp_path):
             (["--port", "0", "--data", str(tmp_path / "none.csv")], "none.csv"),
             (["A -> ", "--port", "0"], "Syntax error"),
         ]:
-            assert main(["serve", "--no-browser", *arguments]) == 2
+            assert main(["serve", "--no-browser", "--store", str(tmp_path), *arguments]) == 2
             assert words in capsys.readouterr().err
     monkeypatch.setattr(serve_command, "find_spec", lambda _: None)
     assert main(["serve"]) == 2

@@ -1,9 +1,9 @@
 """The command that opens the workbench."""
 
-import threading
 from argparse import Namespace
 from contextlib import suppress
 from importlib.util import find_spec
+from pathlib import Path
 
 from whyfore.cli.output import AddCommand, add_graph_format, graph_from, say, show
 from whyfore.core.errors import WhyforeError
@@ -16,23 +16,20 @@ def serve(arguments: Namespace) -> None:
             "The workbench needs Whyfore's extra `web`; in a clone of Whyfore, run: "
             'pip install ".[web]"'
         )
-    import webbrowser
-
     from whyfore.web import server
+    from whyfore.web.private import usual_store
+    from whyfore.web.workbench import Workbench
 
     def announce(url: str, port: int) -> None:
         show(arguments, {"url": url, "port": port}, f"The workbench is at {url}")
+        say(f"The address holds a secret, so keep it to yourself. Studies are kept in {store}.")
         say("Press Ctrl-C to stop it.")
-        if not arguments.no_browser:
-            threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
 
+    store = Path(arguments.store) if arguments.store else usual_store()
     with suppress(KeyboardInterrupt):  # the usual way to stop
-        server.serve(
-            graph_from(arguments.graph, arguments.graph_format),
-            arguments.data,
-            arguments.port,
-            announce,
-        )
+        graph = graph_from(arguments.graph, arguments.graph_format)
+        bench = Workbench(store, graph, arguments.graph, arguments.data)
+        server.serve(bench, arguments.port, announce, not arguments.no_browser)
 
 
 def register(add: AddCommand) -> None:
@@ -41,4 +38,5 @@ def register(add: AddCommand) -> None:
     option("graph", nargs="?", metavar="GRAPH", help="a graph to open: a file, or its text")
     option("--data", metavar="DATA", help="a table to open")
     option("--port", type=int, metavar="N", help="the port on 127.0.0.1; 0 takes any free one")
+    option("--store", metavar="FOLDER", help="where studies and their tables are kept")
     option("--no-browser", action="store_true", help="only print the address")

@@ -18,7 +18,7 @@ from starlette.types import ASGIApp
 from whyfore.core.errors import WhyforeError
 from whyfore.core.progress import on_progress
 from whyfore.core.results import plain
-from whyfore.web import documents, tables
+from whyfore.web import documents
 from whyfore.web.fields import Fields, Malformed
 from whyfore.web.files import Handed
 from whyfore.web.guard import TABLE_UPLOAD, Guard
@@ -29,7 +29,7 @@ _STATIC = Path(__file__).parent / "static"
 _THEME = Path(__file__).parents[1] / "report" / "assets" / "theme.css"
 
 
-def build_app(bench: Workbench) -> ASGIApp:
+def build_app(bench: Workbench, secret: str) -> ASGIApp:
     mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise, and modules then fail
 
     def dispatch(functions: dict[str, Any]) -> Callable[[Request], Any]:
@@ -43,44 +43,28 @@ def build_app(bench: Workbench) -> ASGIApp:
 
     def receive(use: Callable[[Handed], Any]) -> Callable[[Request], Any]:
         async def endpoint(request: Request) -> Response:
-            file = bench.files.blank(request.query_params.get("name") or "upload")
             try:
-                with file.path.open("wb") as stored:
+                name = request.query_params.get("name") or "upload"
+                with bench.files.arriving(name) as (stream, file):
                     async for chunk in request.stream():
-                        stored.write(chunk)
+                        stream.write(chunk)
+                    stream.close()
+                    return await run_in_threadpool(_respond, lambda: use(file))
             except (ClientDisconnect, OSError):
-                bench.files.discard(file)
                 return _json({"error": "The upload did not arrive whole; try it again."})
-            return await run_in_threadpool(_respond, lambda: use(file))
 
         return endpoint
-
-    def open_graph(file: Handed) -> Any:
-        try:
-            with file.by_its_name() as path:
-                return documents.from_file(path)
-        finally:
-            bench.files.discard(file)
-
-    def open_table(file: Handed) -> Any:
-        try:
-            table = tables.described(file)
-        except Exception:
-            bench.files.discard(file)
-            raise
-        bench.files.keep(file)
-        return table
 
     routes = [
         Route("/", lambda _: FileResponse(_STATIC / "index.html")),
         Route("/theme.css", lambda _: FileResponse(_THEME)),
         Mount("/static", StaticFiles(directory=_STATIC)),
-        Route(TABLE_UPLOAD, receive(open_table), methods=["POST"]),
-        Route("/api/open", receive(open_graph), methods=["POST"]),
+        Route(TABLE_UPLOAD, receive(bench.received), methods=["POST"]),
+        Route("/api/open", receive(documents.from_file), methods=["POST"]),
         Route("/api/download/{name}", dispatch(bench.downloads), methods=["POST"]),
         Route("/api/{name}", dispatch(bench.calls), methods=["POST"]),
     ]
-    return Guard(Starlette(routes=routes))
+    return Guard(Starlette(routes=[Mount(f"/{secret}", routes=routes)]), secret)
 
 
 def _respond(answer: Callable[[], Any]) -> Response:
@@ -88,6 +72,8 @@ def _respond(answer: Callable[[], Any]) -> Response:
     try:
         with on_progress(None):
             result = answer()
+        if isinstance(result, Path):
+            return FileResponse(result, media_type="application/octet-stream")
         if isinstance(result, str | bytes):
             return Response(result, media_type="application/octet-stream")
         return _json(result)

@@ -1,20 +1,26 @@
 """The graph being drawn: its text and its picture, each made from the other, and its files."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from whyfore.core.encodings import read_text
 from whyfore.core.errors import WhyforeError, counted
 from whyfore.graph.equivalence import count_dags
-from whyfore.graph.formats.files import export_graph, parse_graph, read_graph
+from whyfore.graph.formats.dagitty import WRAPPER
+from whyfore.graph.formats.files import export_graph, parse_graph, read_graph, recognised
 from whyfore.graph.formats.plain import parse_json
 from whyfore.graph.formats.writing import FORMATS
 from whyfore.graph.graph import Edge, Graph
 from whyfore.graph.primitives.kinds import ANCESTRAL_KINDS
+from whyfore.graph.window import columns_of, is_window
 from whyfore.query.notation import Text
 from whyfore.web.fields import Fields, drawable
+from whyfore.web.files import Handed
+from whyfore.web.guard import MAX_REQUEST_BYTES
 from whyfore.web.placing import placed
 
 WRITABLE = {name: each.suffixes[0] for name, each in FORMATS.items() if each.writer}
@@ -30,6 +36,8 @@ def document(graph: Graph, known: dict[str, Any] | None = None) -> dict[str, Any
         "graph": graph.to_dict(),
         "source": str(graph.marking({})),
         "spellings": [Text().name(name) for name in graph.observed],
+        "columns": columns_of(graph),
+        "timed": is_window(graph),
         "cyclic": edges_on_cycles(graph) if graph.kind == "cyclic" else [],
     }
 
@@ -59,8 +67,19 @@ def from_picture(fields: Fields) -> dict[str, Any]:
     return document(graph.marking({}), {name: list(at) for name, at in graph.positions.items()})
 
 
-def from_file(path: Path) -> dict[str, Any]:
-    return document(read_graph(path))
+def from_file(file: Handed) -> dict[str, Any]:
+    with file.by_its_name() as path:
+        return document(read_graph(path))
+
+
+def holds_a_graph(path: Path) -> bool:
+    """Whether a `.txt`, as DAGitty and Tetrad write one, is a graph and not a table."""
+    if path.suffix.lower() == ".txt" and path.stat().st_size <= MAX_REQUEST_BYTES:
+        with suppress(WhyforeError):
+            text = read_text(path)
+            is_sheet = recognised(text, None) == "edgelist"
+            return bool(WRAPPER.match(text) or (not is_sheet and parse_graph(text).edges))
+    return False
 
 
 def exported(fields: Fields) -> str | bytes:

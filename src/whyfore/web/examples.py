@@ -1,12 +1,13 @@
 """The examples that open with one click. `examples.toml` describes them."""
 
 import tomllib
+from functools import cache
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 from whyfore.core.encodings import read_text
 from whyfore.core.errors import unknown_name
-from whyfore.core.files import write_file
 from whyfore.graph.graph import Graph
 from whyfore.model.scm import SCM
 from whyfore.web.documents import document
@@ -28,25 +29,26 @@ def opened(key: str, files: Files) -> dict[str, Any]:
     if key not in EXAMPLES:
         raise unknown_name(key, EXAMPLES, "an example")
     example = EXAMPLES[key]
-    text = read_text(_REAL_DATA / example["graph_file"]) if "graph_file" in example else None
+    file = example.get("graph_file")
+    text = read_text(_REAL_DATA / file) if file else example.get("graph")
     table = described(table_of(key, files)) | {"options": example.get("options", {})}
     return {
         **{field: example[field] for field in ("title", "hint", "tab", "query")},
-        "document": document(Graph(text or example["graph"]), example.get("positions")),
-        "table": table | {"example": True},
+        "document": text and document(Graph(text), example.get("positions")),
+        "table": table,
     }
 
 
 def table_of(key: str, files: Files) -> Handed:
-    """The example's table. Its key is the example's own, so it outlives a restart."""
-    if key in files:
-        return files[key]
-    example, name = EXAMPLES[key], f"{key}.csv"
+    return files.copy(f"{key}.csv", BytesIO(_content(key)))
+
+
+@cache
+def _content(key: str) -> bytes:
+    example = EXAMPLES[key]
     if "model" in example:
         rows = SCM(example["model"]).sample(_SIMULATED_ROWS)
-        content = rows.astype(int).to_csv(index=False)
-    elif not (content := example.get("counts")):
-        return files.lend(_REAL_DATA / name, name, key)
-    file = files.blank(name, key)
-    write_file(file.path, content)
-    return file
+        return rows.astype(int).to_csv(index=False).encode()
+    if "counts" in example:
+        return example["counts"].encode()
+    return (_REAL_DATA / f"{key}.csv").read_bytes()

@@ -1,17 +1,23 @@
-"""The files that the user handed over. A request names one by a random key, never by a path."""
+"""The tables that the user handed over. A request names one by its content, never by a path."""
 
+import hashlib
 import re
-import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+import shutil
+import time
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from whyfore.core.errors import WhyforeError
+from whyfore.core.files import reading
+from whyfore.web.guard import MAX_TABLE_BYTES
+from whyfore.web.private import private_folder, scratch_file
 
-MOST_UPLOADS = 8
-
-_SUFFIXES = re.compile(r"(?:\.[A-Za-z0-9]{1,12}){1,2}\Z")
+_SUFFIXES = r"(?:\.[A-Za-z0-9]{1,12}){0,2}\Z"
+_KEY = re.compile("[0-9a-f]{64}" + _SUFFIXES)
+_SECONDS_FOR_UNDO = 24 * 3600  # for which a table that no study uses is still kept
 
 
 @dataclass(frozen=True)
@@ -32,38 +38,64 @@ class Handed:
 
 
 class Files:
+    """A table's key is its SHA-256, and the suffix that tells its format."""
+
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._handed: dict[str, Handed] = {}
-        self._uploads: list[Handed] = []
+        self._folder = private_folder(folder)
+        self._lent: dict[str, Path] = {}
 
-    def lend(self, path: Path, name: str, key: str | None = None) -> Handed:
-        """A file that is read where it lies: an example's, or one from the command line."""
-        handed = Handed(key or secrets.token_hex(16), name, path)
-        self._handed[handed.key] = handed
-        return handed
+    @contextmanager
+    def arriving(self, name: str) -> Iterator[tuple[IO[bytes], Handed]]:
+        """A file to fill, which is gone after the block unless it is kept."""
+        with scratch_file(self._folder, _suffix(name)) as (stream, path):
+            yield stream, Handed("", name, path)
 
-    def blank(self, name: str, key: str | None = None) -> Handed:
-        """A new file to fill. Only the suffix, which tells the format, is taken from its name."""
-        suffix = _SUFFIXES.search(name)
-        return self.lend(
-            self._folder / (secrets.token_hex(16) + (suffix[0] if suffix else "")), name, key
+    def keep(self, file: Handed) -> Handed:
+        with file.path.open("rb") as stream:
+            key = hashlib.file_digest(stream, "sha256").hexdigest() + _suffix(file.name)
+        return Handed(key, file.name, file.path.replace(self._folder / key))
+
+    def copy(self, name: str, content: IO[bytes]) -> Handed:
+        with self.arriving(name) as (stream, file):
+            shutil.copyfileobj(content, stream)
+            stream.close()
+            return self.keep(file)
+
+    def take(self, name: str) -> Handed:
+        """A table from the command line. A folder, or a very large file, is read where it lies."""
+        path = Path(name)
+        with reading(name):
+            if path.is_file() and path.stat().st_size <= MAX_TABLE_BYTES:
+                with path.open("rb") as content:
+                    return self.copy(name, content)
+            self._lent[key := _lent_key(path)] = path
+        return Handed(key, name, path)
+
+    def named(self, key: str, name: str) -> Handed:
+        if _KEY.match(key) and (path := self._folder / key).is_file():
+            return Handed(key, name, path)
+        with suppress(OSError):
+            if key in self._lent and key == _lent_key(self._lent[key]):
+                return Handed(key, name, self._lent[key])
+        raise WhyforeError(
+            "The workbench does not hold this study's table, or the file has changed. Drop it in "
+            "again, or give it with --data; the settings and results stay."
         )
 
-    def keep(self, upload: Handed) -> None:
-        """Hold on to an upload, at the cost of the oldest."""
-        self._uploads.append(upload)
-        if len(self._uploads) > MOST_UPLOADS:
-            self.discard(self._uploads.pop(0))
+    def sweep(self, used: Collection[str], doomed: Collection[str] = ()) -> None:
+        """Remove the tables that no study uses: the `doomed` ones now, and others in a day."""
+        for path in self._folder.iterdir():
+            with suppress(FileNotFoundError):
+                is_old = time.time() - path.stat().st_mtime > _SECONDS_FOR_UNDO
+                if path.name not in used and (is_old or path.name in doomed):
+                    path.unlink()
 
-    def discard(self, upload: Handed) -> None:
-        del self._handed[upload.key]
-        upload.path.unlink(missing_ok=True)
 
-    def __contains__(self, key: str) -> bool:
-        return key in self._handed
+def _suffix(name: str) -> str:
+    return re.findall(_SUFFIXES, name)[0]
 
-    def __getitem__(self, key: str) -> Handed:
-        if key not in self._handed:
-            raise WhyforeError("The workbench no longer holds this table; drop the file in again.")
-        return self._handed[key]
+
+def _lent_key(path: Path) -> str:
+    parts = sorted(path.rglob("*")) if path.is_dir() else [path]
+    stamps = [(part.resolve(), part.stat().st_size, part.stat().st_mtime_ns) for part in parts]
+    return "lent-" + hashlib.sha256(ascii(stamps).encode()).hexdigest()

@@ -9,6 +9,7 @@ from typing import Any
 
 from whyfore.core.errors import WhyforeError
 from whyfore.core.progress import Task, on_progress
+from whyfore.web.options import worded
 
 MOST_RUNNING, MOST_KEPT = 4, 16
 
@@ -20,7 +21,7 @@ class _Cancelled(BaseException):
 def sentence_for(fault: Exception) -> str:
     """What the page shows for any failure. One that is not a refusal is also logged."""
     if isinstance(fault, WhyforeError):
-        return str(fault)
+        return worded(str(fault))
     if isinstance(fault, MemoryError):
         return "This needs more memory than there is; use fewer rows or columns."
     logging.getLogger(__name__).error("The workbench met a fault.", exc_info=fault)
@@ -29,22 +30,17 @@ def sentence_for(fault: Exception) -> str:
 
 @dataclass
 class Job:
-    """`outcome` is None until the work ends; then it holds `result`, `error` or `cancelled`.
-
-    Attributes:
-        report: makes the HTML report, for work that has one.
-    """
+    """`outcome` is None until the work ends; then it holds `result`, `error` or `cancelled`."""
 
     key: str = field(default_factory=lambda: secrets.token_hex(16))
     outcome: dict[str, Any] | None = None
-    report: Callable[[], str] | None = None
     cancelled: bool = False
     _tasks: list[Task] = field(default_factory=list)
 
-    def run(self, work: Callable[["Job"], Any]) -> None:
+    def run(self, work: Callable[[], Any]) -> None:
         try:
             with on_progress(self._note):
-                self.outcome = {"result": work(self)}
+                self.outcome = {"result": work()}
         except _Cancelled:
             self.outcome = {"cancelled": True}
         except Exception as fault:
@@ -71,7 +67,7 @@ class Jobs:
         self._jobs: dict[str, Job] = {}
         self._lock = threading.Lock()
 
-    def start(self, work: Callable[[Job], Any]) -> Job:
+    def start(self, work: Callable[[], Any]) -> Job:
         job = Job()
         with self._lock:
             ended = [key for key, other in self._jobs.items() if other.outcome]
@@ -89,5 +85,5 @@ class Jobs:
 
     def __getitem__(self, key: str) -> Job:
         if key not in self._jobs:
-            raise WhyforeError("The workbench no longer holds this result; run it again.")
+            raise WhyforeError("The workbench was stopped before this had ended; run it again.")
         return self._jobs[key]

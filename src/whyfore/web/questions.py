@@ -9,16 +9,47 @@ from whyfore.identification.counterfactual.multiworld import amwn, reduced_term
 from whyfore.identification.identify import identify
 from whyfore.identification.proof.witness import Ambiguity, Conflict, Hedge, Witness
 from whyfore.identification.result import Identification
-from whyfore.query.syntax import Term, as_subscripts, atoms, outcome_terms
+from whyfore.query.parser import parse_query
+from whyfore.query.syntax import (
+    Level,
+    Term,
+    as_subscripts,
+    atoms,
+    mentions,
+    outcome_terms,
+    variables,
+)
 from whyfore.web.fields import Fields, drawable
 from whyfore.web.markup import trees
+from whyfore.web.options import worded
 from whyfore.web.placing import placed
+from whyfore.web.reasons import oriented
 
 MOST_STEPS = 60
 
 
-def _identified(fields: Fields, graph: Graph) -> Identification:
-    return identify(graph, fields.get("query", str), fields.get("experiments", list, []))
+def _identified(fields: Fields, graph: Graph, experiments: Any = None) -> Identification:
+    query = fields.get("query", str)
+    experiments = experiments or fields.get("experiments", list, [])
+    return identify(graph, query, experiments, binary=_binary(fields, graph))
+
+
+def _binary(fields: Fields, graph: Graph) -> dict[str, Any]:
+    """The query's variables that have two levels, in the table or by the user's word.
+
+    The query may write them as the table does, or in its own way, which the graph cannot mind.
+    """
+    known, written = fields.get("binary", dict, {}), dict[str, list[Any]]()
+    for name, value in mentions(parse_query(fields.get("query", str))):
+        if name in known and name in graph.index:
+            written.setdefault(name, []).extend([value] if isinstance(value, Level) else [])
+    pairs = {}
+    for name, values in written.items():
+        own = [*dict.fromkeys(values)]
+        choices = [known[name] if own else None, [0, 1], ["no", "yes"], own, [*own, "other"]]
+        fitting = (c for c in choices if isinstance(c, list) and len(c) == 2)
+        pairs[name] = next((pair for pair in fitting if all(v in pair for v in own)), None)
+    return {name: pair for name, pair in pairs.items() if pair}
 
 
 def answer(fields: Fields) -> dict[str, Any]:
@@ -38,7 +69,8 @@ def answer(fields: Fields) -> dict[str, Any]:
         "stepCount": len(found.steps),
         "witness": found.witness and _drawn(found.witness, graph),
         "counterfactual": any(term.world for term in _terms(found, actions=False)),
-        "notes": found.notes,
+        "variables": variables(found.query),
+        "notes": [*oriented(graph), *map(worded, found.notes)],
     }
 
 
@@ -93,9 +125,26 @@ def worlds(fields: Fields) -> dict[str, Any]:
 
 
 def way_out(fields: Fields) -> dict[str, Any]:
-    """For a query with no formula: an experiment that gives one, and two models that differ."""
-    found = _identified(fields, fields.graph())
-    result: dict[str, Any] = {"experiment": found.smallest_experiment(), "models": []}
+    """For a query with no formula: experiments that give one, and two models that differ."""
+    graph = fields.graph()
+    found = _identified(fields, graph)
+    result: dict[str, Any] = {"experiments": _settling(fields, graph, found), "models": []}
     with suppress(WhyforeError):  # the models are a bonus, and the search has a limit on size
         result["models"] = [str(model) for model in found.counterexample()]
     return result
+
+
+def _settling(fields: Fields, graph: Graph, found: Identification) -> list[list[str]]:
+    """The smallest experiment. Failing that, several, none of which the rest make needless."""
+    with suppress(WhyforeError):
+        return [list(names)] if (names := found.smallest_experiment()) else []
+    if (formula := _identified(fields, graph, "all").formula) is None:
+        return []
+    at_hand = fields.get("experiments", list, [])
+    used = {tuple(sorted(name for name, _ in atom.do)) for atom in atoms(formula) if atom.do}
+    needed = sorted(map(list, used))
+    for names_ in list(needed):
+        rest = [other for other in needed if other != names_]
+        if rest and _identified(fields, graph, [*at_hand, *rest]):
+            needed = rest
+    return needed

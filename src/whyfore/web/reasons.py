@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from whyfore.core.errors import WhyforeError
+from whyfore.core.errors import WhyforeError, listed
 from whyfore.graph.adjustment import adjustment_sets, check_adjustment, why_no_adjustment
 from whyfore.graph.criteria.frontdoor import frontdoor_sets
 from whyfore.graph.graph import Edge, Graph
 from whyfore.graph.instruments import instruments
+from whyfore.graph.members import readings
 from whyfore.graph.paths import Path, paths
 from whyfore.graph.primitives.arrays import MARKS, SYMBOLS
 from whyfore.graph.structure import implied_independencies
@@ -43,9 +44,9 @@ def explained_paths(fields: Fields) -> dict[str, Any]:
     return {
         "separated": separation.separated,
         "sentence": _first_line(separation),
-        "notes": separation.notes,
+        "notes": [*oriented(graph), *separation.notes],
         "adjustment": verdict,
-        "paths": [_path(path) for path in ranked],
+        "paths": [_path(path, graph) for path in ranked],
         "more": len(found) > most,
     }
 
@@ -67,19 +68,40 @@ def open_paths(graph: Graph) -> Iterator[Path]:
         graph = graph.with_edges(graph.arrays.where(kept))
 
 
+def oriented(graph: Graph) -> list[str]:
+    """A sentence on the edges that are drawn open, but that the rest of the graph directs."""
+    if graph.kind in ("dag", "admg"):
+        return []
+    settled = graph.with_edges(readings(graph).shared, graph.kind).edges
+    drawn = {*graph.edges, *(edge[::-1] for edge in graph.edges if edge[1] in ("--", "o-o", "<->"))}
+    edges = [" ".join(edge) for edge in settled if edge not in drawn]
+    told = (
+        f"The rest of the graph settles {listed(edges)}, though the drawing leaves that open: any "
+        "other reading would make a cycle, or a v-structure that is not drawn."
+    )
+    return [told] * bool(edges)
+
+
 def _first_line(result: Any) -> str:
     return result.describe().splitlines()[0]
 
 
-def _path(path: Path) -> dict[str, Any]:
+def _path(path: Path, graph: Graph) -> dict[str, Any]:
     return {
         "nodes": path.nodes,
         "marks": path.marks,
-        "edges": _edges(path),
+        "edges": [_as_drawn(edge, graph) for edge in _edges(path)],
         "open": path.open,
         "causal": path.causal,
         "passages": [{**vars(step), "sentence": step.sentence()} for step in path.passages],
     }
+
+
+def _as_drawn(edge: Edge, graph: Graph) -> Edge:
+    """In a class, a path may show an arrow that `oriented` speaks of."""
+    if graph.kind in ("dag", "admg"):
+        return edge
+    return next((own for own in graph.edges if {*own[::2]} == {*edge[::2]}), edge)
 
 
 def _edges(path: Path) -> list[Edge]:
@@ -114,10 +136,19 @@ def detours(fields: Fields) -> dict[str, Any]:
 def _adjustments(graph: Graph) -> dict[str, Any]:
     found = _some(lambda: adjustment_sets(graph), MOST_SETS)
     if found["items"]:
-        return found | {
-            "optimal": _some(lambda: adjustment_sets(graph, kind="optimal"), 1)["items"]
-        }
+        best = _some(lambda: adjustment_sets(graph, kind="optimal"), 1)["items"]
+        is_minimal = any(
+            names in found["items"] or (found["more"] and _is_minimal(graph, names))
+            for names in best
+        )
+        return found | {"optimal": best, "optimalIsMinimal": is_minimal}
     return found | {"reason": found.get("reason") or why_no_adjustment(graph)}
+
+
+def _is_minimal(graph: Graph, names: Any) -> bool:
+    """A valid set is minimal if no one node can be left out."""
+    x, y = graph.roles["exposure"], graph.roles["outcome"]
+    return not any(check_adjustment(graph, x, y, set(names) - {name}) for name in names)
 
 
 def _some(listing: Callable[[], Iterable[Any]], most: int) -> dict[str, Any]:

@@ -1,33 +1,37 @@
 """Running the workbench on a loopback port until it is stopped."""
 
+import secrets
 import signal
 import socket
 import sys
+import threading
+import webbrowser
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import gettempdir
 
 import uvicorn
 
 from whyfore.core.errors import WhyforeError
-from whyfore.graph.graph import Graph
 from whyfore.web.app import build_app
+from whyfore.web.private import scratch_file
 from whyfore.web.workbench import Workbench
 
 LOOPBACK = "127.0.0.1"
-USUAL_PORT = 8713  # a browser keeps work by address, so a steady port finds yesterday's
+USUAL_PORT = 8713  # a steady port finds what a page could not save before the last stop
 
 
 def serve(
-    graph: Graph | None, data: str | None, port: int | None, announce: Callable[[str, int], None]
+    bench: Workbench, port: int | None, announce: Callable[[str, int], None], browse: bool
 ) -> None:
     """`announce` gets the address and the port once they accept connections."""
-    # Uvicorn passes a signal on after it stops. Leaving by an exception removes the uploads.
+    # Uvicorn passes a signal on after it stops. Leaving by an exception removes the redirect.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with TemporaryDirectory(prefix="whyfore-") as folder, _listening(port) as listener:
-        bench = Workbench(Path(folder), graph, data)
+    with _listening(port) as listener, ExitStack() as stack:
+        secret = secrets.token_hex(24)
         config = uvicorn.Config(
-            build_app(bench),
+            build_app(bench, secret),
             log_level="error",
             lifespan="off",
             ws="none",
@@ -35,11 +39,23 @@ def serve(
             timeout_graceful_shutdown=2,
         )
         port = listener.getsockname()[1]
-        announce(f"http://{LOOPBACK}:{port}/", port)
+        address = f"http://{LOOPBACK}:{port}/{secret}/"
+        announce(address, port)
+        if browse:
+            _browse(address, stack)
         try:
             uvicorn.Server(config).run([listener])
         finally:
             bench.jobs.cancel_all()
+
+
+def _browse(address: str, stack: ExitStack) -> None:
+    """Any account can list a browser's arguments, so it gets a private file that redirects."""
+    stream, path = stack.enter_context(scratch_file(Path(gettempdir()), ".html"))
+    redirect = f'<meta http-equiv="refresh" content="0;url={address}">'
+    stream.write(f'<!doctype html>{redirect}<a href="{address}">The workbench</a>'.encode())
+    stream.close()
+    threading.Thread(target=webbrowser.open, args=(path.as_uri(),), daemon=True).start()
 
 
 def _listening(port: int | None) -> socket.socket:

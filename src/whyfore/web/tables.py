@@ -1,6 +1,7 @@
 """A table as the user has asked for it to be read, and its audit."""
 
 import json
+import threading
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
@@ -11,9 +12,12 @@ from whyfore.query.notation import Text
 from whyfore.table.reading import column_names, read_table
 from whyfore.table.table import Table
 from whyfore.web.fields import Fields
-from whyfore.web.files import Handed
+from whyfore.web.files import Files, Handed
+from whyfore.web.options import READING, Situation, arguments, worded
 
 MOST_COLUMNS_SHOWN, MOST_LABELS_RANKED = 300, 100
+
+_reading = threading.Lock()  # two requests for one table read it once
 
 
 @dataclass(frozen=True)
@@ -23,15 +27,15 @@ class Source:
     file: Handed
     options: dict[str, Any]
 
+    @classmethod
+    def of(cls, inputs: Fields, files: Files) -> "Source":
+        table = inputs.part("table")
+        file = files.named(table.get("key", str), table.get("name", str))
+        return cls(file, arguments(Situation(inputs, cls(file, {}).read), READING))
+
     def read(self) -> Table:
-        return _read(self.file, json.dumps(self.options))
-
-
-def reading_options(fields: Fields) -> dict[str, Any]:
-    opening = fields.given(encoding=str, sheet=str | int, dayfirst=bool, missing_codes=list | dict)
-    return opening | fields.given(
-        columns=list, types=dict, weights=str, time=str, unit=str, decimal=str
-    )
+        with _reading:
+            return _read(self.file, json.dumps(self.options))
 
 
 @lru_cache(maxsize=1)
@@ -41,19 +45,22 @@ def _read(file: Handed, options: str) -> Table:
 
 
 def described(file: Handed) -> dict[str, Any]:
-    """What the page remembers of a table."""
+    """The study's `table`."""
     with file.by_its_name() as path:
         return {"key": file.key, "name": file.name, "header": column_names(path), "options": {}}
 
 
 def audit(source: Source) -> dict[str, Any]:
     table = source.read()
+    levels = {name: table.schema[name].levels for name in table.columns}
     return {
         "rows": table.rows,
         "variables": table.columns,
         "spellings": [Text().name(name) for name in table.columns],
         "columns": [_column(table, name) for name in table.columns[:MOST_COLUMNS_SHOWN]],
-        "notes": table.notes,
+        "binary": {name: own for name, own in levels.items() if len(own) == 2},
+        "discrete": [name for name, own in levels.items() if own],
+        "notes": list(map(worded, table.notes)),
     }
 
 

@@ -1,39 +1,71 @@
-"""One running workbench: the files and jobs that it holds, and the calls that the page can make."""
+"""One running workbench: the studies, tables and jobs that it holds, and the page's calls."""
 
 import secrets
 from collections.abc import Callable
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from whyfore.core.errors import WhyforeError, unknown_name
-from whyfore.discovery.methods import METHODS
+from whyfore.core.errors import unknown_name
+from whyfore.core.files import is_file
 from whyfore.graph.graph import Graph
-from whyfore.web import documents, examples, meter, questions, reasons, studies, tables
+from whyfore.web import (
+    documents,
+    examples,
+    meter,
+    options,
+    questions,
+    reasons,
+    released,
+    study,
+    tables,
+)
+from whyfore.web.analyses import Analyses
 from whyfore.web.fields import Fields
 from whyfore.web.files import Files, Handed
 from whyfore.web.guard import MAX_REQUEST_BYTES, MAX_TABLE_BYTES
 from whyfore.web.jobs import Jobs
-
-_STUDIES = {"check": studies.checked, "learned": studies.discovered, "estimate": studies.estimated}
+from whyfore.web.store import Store, study_id
 
 
 class Workbench:
-    """Uploads go in `folder`. `graph` and `data` are what the page opens with.
+    """Work is kept in `folder`. The page opens with `graph`, from `origin`, and with `data`.
 
     Attributes:
         calls, downloads: by name, the functions that answer with data, and with a file's content.
     """
 
-    def __init__(self, folder: Path, graph: Graph | None = None, data: str | None = None) -> None:
-        self.files, self.jobs = Files(folder), Jobs()
-        self._opening = {
+    def __init__(
+        self, folder: Path, graph: Graph | None, origin: str | None, data: str | None
+    ) -> None:
+        self.files, self.store = Files(folder / "tables"), Store(folder / "studies")
+        self.jobs, analyses = Jobs(), Analyses(self.files)
+        self.files.sweep(self.store.tables())
+        named = [
+            Path(name).resolve() if name and is_file(name) else name for name in (origin, data)
+        ]
+        self._opening = any(named) and {
+            "id": study_id(*map(str, named)),  # the same arguments find the same study again
             "launch": secrets.token_hex(8),  # tells a new launch from a reload
             "document": None if graph is None else documents.document(graph),
-            "table": data and tables.described(self.files.lend(Path(data), data)),
+            "table": data and tables.described(self.files.take(data)),
+        }
+        self._works: dict[str, Callable[[Fields], Any]] = {
+            "check": analyses.checked,
+            "learned": analyses.discovered,
+            "estimate": analyses.estimated,
+            "wayOut": questions.way_out,
         }
         self.calls: dict[str, Callable[[Fields], Any]] = {
             "start": self._start,
+            "ping": lambda _: {},
+            "load": self.store.load,
+            "sync": self.store.sync,
+            "studies": lambda _: {"studies": list(self.store.listing())},
+            "forget": self._forget,
+            "study": study.from_file,
+            "migrate": lambda fields: released.migrated(fields, self.files),
             "text": documents.from_text,
             "picture": documents.from_picture,
             "derived": documents.derived,
@@ -44,24 +76,37 @@ class Workbench:
             "worlds": questions.worlds,
             "meter": meter.reading,
             "example": lambda fields: examples.opened(fields.get("key", str), self.files),
-            "audit": lambda fields: tables.audit(self._source(fields)),
+            "audit": lambda fields: tables.audit(tables.Source.of(fields, self.files)),
+            "offered": self._offered,
+            "script": analyses.script,
             "run": self._run,
             "progress": lambda fields: self.jobs[fields.get("key", str)].status(),
             "cancel": self._cancel,
         }
-        self.downloads: dict[str, Callable[[Fields], str | bytes]] = {
+        self.downloads: dict[str, Callable[[Fields], str | bytes | Path]] = {
             "graph": documents.exported,
-            "report": self._report,
-            "example": self._example_table,
+            "report": analyses.report,
+            "table": lambda fields: tables.Source.of(fields, self.files).file.path,
         }
+
+    def received(self, file: Handed) -> dict[str, Any]:
+        """A dropped file, which is kept if it is a table."""
+        if documents.holds_a_graph(file.path):
+            return {"document": documents.from_file(file)}
+        table = tables.described(file)
+        return {"table": table | {"key": self.files.keep(file).key}}
 
     def _start(self, _: Fields) -> dict[str, Any]:
         return {
-            **self._opening,
+            "opening": self._opening or None,
+            "current": self.store.last_changed,
+            "latest": self.store.latest(),
+            "whyfore": version("whyfore"),
+            "studyFile": {"format": study.FORMAT, "version": study.VERSION},
             "examples": examples.menu(),
             "formats": documents.WRITABLE,
             "graphSuffixes": documents.READABLE,
-            "methods": list(METHODS),
+            "options": options.declared(),
             "limits": {
                 "table": MAX_TABLE_BYTES,
                 "graph": MAX_REQUEST_BYTES,
@@ -69,34 +114,21 @@ class Workbench:
             },
         }
 
-    def _file(self, key: str) -> Handed:
-        return examples.table_of(key, self.files) if key in examples.EXAMPLES else self.files[key]
+    def _forget(self, fields: Fields) -> dict[str, Any]:
+        table = self.store.forget(fields.get("id", str))
+        self.files.sweep(self.store.tables(), [table] if table else [])
+        return {}
 
-    def _source(self, fields: Fields) -> tables.Source:
-        table = fields.part("table")
-        options = tables.reading_options(table.part("options"))
-        return tables.Source(self._file(table.get("key", str)), options)
+    def _offered(self, fields: Fields) -> dict[str, Any]:
+        now = options.Situation(fields, lambda: tables.Source.of(fields, self.files).read())
+        return {"names": [option.name for option in options.offered(now, fields.get("group", str))]}
 
     def _run(self, fields: Fields) -> dict[str, Any]:
-        work = fields.get("work", str)
-        if work == "wayOut":
-            return self.jobs.start(lambda _: questions.way_out(fields)).status()
-        if work not in _STUDIES:
-            raise unknown_name(work, _STUDIES, "a kind of job")
-        return self.jobs.start(partial(_STUDIES[work], fields, self._source(fields))).status()
+        if (work := fields.get("work", str)) not in self._works:
+            raise unknown_name(work, self._works, "a kind of job")
+        return self.jobs.start(partial(self._works[work], fields)).status()
 
     def _cancel(self, fields: Fields) -> dict[str, Any]:
         job = self.jobs[fields.get("key", str)]
         job.cancelled = True
         return job.status()
-
-    def _report(self, fields: Fields) -> str:
-        report = self.jobs[fields.get("key", str)].report
-        if report is None:
-            raise WhyforeError("This job has no report; estimate a query or learn a graph first.")
-        return report()
-
-    def _example_table(self, fields: Fields) -> bytes:
-        if (key := fields.get("key", str)) not in examples.EXAMPLES:
-            raise unknown_name(key, examples.EXAMPLES, "an example")
-        return self._file(key).path.read_bytes()

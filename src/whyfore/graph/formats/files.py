@@ -67,7 +67,7 @@ def _parsed(text: str, format: str | None, by_suffix: str | None, notes: list[No
     # Names are spelt as a table's columns are, however a letter or a space was encoded.
     text = unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\r\n", "\n")
     text = re.sub(r"(?m)^```\w*$", "", text.removeprefix("\ufeff"))  # pasted from Markdown
-    reader = function_of(_recognised(text, by_suffix) if format is None else format, "reader")
+    reader = function_of(recognised(text, by_suffix) if format is None else format, "reader")
     if not text.strip() or not (draft := reader(text)).index:
         raise WhyforeError("The graph is empty; write its edges, such as A -> B.")
     if format is not None:
@@ -76,7 +76,7 @@ def _parsed(text: str, format: str | None, by_suffix: str | None, notes: list[No
     return Graph.from_draft(draft, cycles=True)
 
 
-def _recognised(text: str, by_suffix: str | None) -> str:
+def recognised(text: str, by_suffix: str | None) -> str:
     if HEADING.match(text):  # before DOT, whose `graph name {` a first node such as {x} imitates
         return "tetrad"
     for name, opening in _OPENINGS.items():

@@ -1,17 +1,28 @@
 // Talking to the local server. An answer is either data or {error: sentence}; nothing throws.
 
 import { h, toast } from "./dom.js";
+import { state, update } from "./state.js";
 
-const OFFLINE = "The workbench has stopped. Your work is kept; run `whyfore serve` again.";
+const OFFLINE = "The workbench has stopped, so there is no answer.";
 
-async function send(path, body) {
+/** Null where nothing answers at this address, or another launch does, with another secret. */
+async function fetched(path, body) {
   try {
-    const response = await fetch(`/api/${path}`, { method: "POST", body });
-    const isData = response.headers.get("content-type") === "application/json";
-    return isData ? await response.json() : { file: await response.blob() };
+    const response = await fetch(`api/${path}`, { method: "POST", body });
+    if (response.headers.get("content-type") === "application/json") return await response.json();
+    return response.ok ? { file: await response.blob() } : null;
   } catch {
-    return { error: OFFLINE };
+    return null;
   }
+}
+
+export const reconnect = async () => update({ offline: !(await fetched("ping", "{}")) });
+
+/** Once the server has stopped nothing is sent, as another account may have taken its port. */
+async function send(path, body) {
+  const answer = !state.offline && (await fetched(path, body));
+  if (answer === null) await reconnect();
+  return answer || { error: state.offline ? OFFLINE : "The request did not arrive; try it again." };
 }
 
 export const call = (name, fields = {}) => send(name, JSON.stringify(fields));
@@ -34,7 +45,7 @@ export function newest(name, show) {
       const answer = asked.fields && (await call(name, asked.fields));
       if (waiting !== asked) continue;
       waiting = null;
-      show(answer); // null, where there was nothing to ask
+      show(answer, asked.fields); // null, where there was nothing to ask
     }
     busy = false;
   };

@@ -5,6 +5,11 @@ const NAMESPACES = {
   math: "http://www.w3.org/1998/Math/MathML",
 };
 
+// A saved study holds charts, so a tree may not link, load or run anything.
+const ACTIVE_TAGS = /^(a|script|style|image|feImage|foreignObject|annotation-xml|set|animate.*)$/i;
+const isPassive = ([name, value]) =>
+  !/^on/i.test(name) && (!/href$/i.test(name) || String(value).startsWith("#"));
+
 const present = (children) =>
   children.flat(Infinity).filter((child) => child instanceof Node || typeof child === "string");
 
@@ -41,9 +46,11 @@ export function settle(element, ...children) {
 export function grown(tree, namespace) {
   if (typeof tree === "string") return tree;
   const [tag, { style, ...attributes }, children] = tree;
-  namespace = NAMESPACES[tag] ?? namespace;
+  namespace = Object.hasOwn(NAMESPACES, tag) ? NAMESPACES[tag] : namespace;
+  if (!namespace || !/^[a-z-]+$/i.test(tag) || ACTIVE_TAGS.test(tag)) return "";
   const element = document.createElementNS(namespace, tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  for (const [name, value] of Object.entries(attributes).filter(isPassive))
+    element.setAttribute(name, value);
   if (style) element.style.cssText = style;
   element.append(...children.map((child) => grown(child, namespace)));
   return element;

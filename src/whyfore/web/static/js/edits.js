@@ -1,7 +1,10 @@
 // The edits that the picture offers, each a change to the graph's lists of names and edges.
 
-import { toast } from "./dom.js";
 import { edit } from "./drawing.js";
+import { edgeKey, hasEdge } from "./edges.js";
+import { edgeText } from "./parts.js";
+import { state } from "./state.js";
+import { spelt } from "./study.js";
 
 export const ROLES = [
   { flag: "exposure", label: "Treatment", key: "t" },
@@ -10,15 +13,8 @@ export const ROLES = [
   { flag: "latent", label: "Hidden", key: "h" },
   { flag: "selected", label: "Selected", key: "s" },
 ];
-export const MARKS = ["->", "<->", "--", "o->", "o-o", "o--"];
 
 export const marked = (graph, flag) => graph.roles[flag] ?? graph[flag];
-
-/** The same for an edge however it is written round. */
-export function edgeKey([a, mark, b]) {
-  const isSymmetric = ["<->", "--", "o-o"].includes(mark);
-  return JSON.stringify(isSymmetric && b < a ? [b, mark, a] : [a, mark, b]);
-}
 
 function setMarked(graph, flag, names) {
   (flag in graph.roles ? graph.roles : graph)[flag] = names;
@@ -33,8 +29,13 @@ function unmark(graph, name) {
     );
 }
 
-/** Give a role to exactly these nodes. A node has one role at a time. */
+/** Give a role to exactly these nodes. A node has one role at a time, and hidden ones stay so. */
 function assign(graph, flag, names) {
+  const unseen = names.find((name) => graph.latent.includes(name) || graph.selected.includes(name));
+  if (unseen !== undefined && flag in graph.roles) {
+    const mark = graph.latent.includes(unseen) ? "Hidden" : "Selected";
+    return `${unseen} is marked ${mark}; take that mark off first.`;
+  }
   for (const name of names) unmark(graph, name);
   setMarked(graph, flag, names);
 }
@@ -44,12 +45,16 @@ export const setRole = (flag, names) => edit((graph) => assign(graph, flag, name
 export const toggleRole = (name, flag) =>
   edit((graph) => {
     const names = marked(graph, flag);
-    assign(graph, flag, names.includes(name) ? names.filter((n) => n !== name) : [...names, name]);
+    return assign(
+      graph,
+      flag,
+      names.includes(name) ? names.filter((n) => n !== name) : [...names, name],
+    );
   });
 
 export function addNode(name, { x, y }) {
   return edit((graph) => {
-    if (graph.nodes.includes(name)) return toast(`There is already a node named ${name}.`);
+    if (graph.nodes.includes(name)) return `There is already a node named ${name}.`;
     graph.nodes.push(name);
     graph.positions = { ...graph.positions, [name]: [Math.round(x), Math.round(y)] };
   });
@@ -57,15 +62,29 @@ export function addNode(name, { x, y }) {
 
 export const addNodes = (names) => edit((graph) => graph.nodes.push(...names), { reframe: true });
 
+// A quoted name, or a bare one, that is no value and no function.
+const QUERY_WORD = /(=\s*)?("(?:[^"\\]|\\.)*"|[^\s()[\],|=<>!+*/"-]+)(\()?/g;
+
+/** The query and the experiments follow the node. */
 export function renameNode(old, name) {
-  return edit((graph) => {
-    if (graph.nodes.includes(name)) return toast(`There is already a node named ${name}.`);
-    const swap = (each) => (each === old ? name : each);
+  const swap = (each) => (each === old ? name : each);
+  const along = (drawing) => {
+    const [from, to] = [spelt(old), spelt(name, drawing)];
+    const renamed = (all, value, word, call) => (word === from && !value && !call ? to : all);
+    return {
+      query: state.query.replace(QUERY_WORD, renamed),
+      experiments: state.experiments.map((names) => names.map(swap)),
+      binary: state.binary.map(swap),
+    };
+  };
+  const change = (graph) => {
+    if (graph.nodes.includes(name)) return `There is already a node named ${name}.`;
     graph.nodes = graph.nodes.map(swap);
     graph.edges = graph.edges.map(([a, mark, b]) => [swap(a), mark, swap(b)]);
     graph.positions = { ...graph.positions, [name]: graph.positions[old] };
     for (const { flag } of ROLES) setMarked(graph, flag, marked(graph, flag).map(swap));
-  });
+  };
+  return edit(change, { along });
 }
 
 export const removeNode = (name) =>
@@ -86,6 +105,8 @@ export const addEdge = (edge) => edit((graph) => graph.edges.push(edge));
 /** Put other edges, or none, in the place of one. */
 export const replaceEdge = (edge, ...others) =>
   edit((graph) => {
+    const twin = others.find((other) => edgeKey(other) !== edgeKey(edge) && hasEdge(graph, other));
+    if (twin) return `There is already an edge ${edgeText(twin)}.`;
     graph.edges = graph.edges.flatMap((each) =>
       edgeKey(each) === edgeKey(edge) ? others : [each],
     );

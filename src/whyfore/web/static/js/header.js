@@ -1,13 +1,18 @@
 // The header: examples, opening and saving, undo and redo.
 
-import { download } from "./api.js";
-import { byId, h } from "./dom.js";
-import { open, redo, undo } from "./drawing.js";
-import { steps } from "./history.js";
+import { call, download } from "./api.js";
+import { byId, fill, h, toast } from "./dom.js";
+import { inTurn, steps, travel } from "./history.js";
 import { icon } from "./icons.js";
-import { chooseFile, openExample, openGraph, openTable, withTable } from "./opening.js";
-import { button, counted, iconButton } from "./parts.js";
-import { state, watch } from "./state.js";
+import { enter, forget, switchTo } from "./keeping.js";
+import { chooseFile, openExample, openGraph, openTable } from "./opening.js";
+import { button, counted, iconButton, quiet } from "./parts.js";
+import { state, update, watch } from "./state.js";
+import * as study from "./study.js";
+import { openStudy, saveStudy, SUFFIX } from "./studyfile.js";
+
+const undo = () => inTurn(() => travel("past", "future", enter));
+const redo = () => inTurn(() => travel("future", "past", enter));
 
 const FORMAT_NAMES = {
   dagitty: "DAGitty",
@@ -35,7 +40,7 @@ export const exampleButtons = () =>
     item(title, blurb, () => openExample(key), "tall"),
   );
 
-function menu(label, items) {
+function menu(label, items, onOpen) {
   const popup = h("div.popup", { hidden: true }, items);
   const opener = h("button.plain", { "aria-expanded": false }, label, icon("down"));
   const element = h("div.menu", opener, popup);
@@ -43,9 +48,12 @@ function menu(label, items) {
     popup.hidden = !shown;
     opener.setAttribute("aria-expanded", shown);
   };
-  opener.onclick = () => show(popup.hidden);
-  popup.onclick = () => show(false);
-  element.onkeydown = ({ key }) => key === "Escape" && (show(false), opener.focus());
+  opener.onclick = () => {
+    if (popup.hidden) onOpen?.();
+    show(popup.hidden);
+  };
+  popup.onclick = () => (show(false), opener.focus());
+  element.addEventListener("keydown", ({ key }) => key === "Escape" && popup.onclick());
   for (const type of ["pointerdown", "focusin"]) {
     addEventListener(type, ({ target }) => element.contains(target) || show(false));
   }
@@ -53,30 +61,58 @@ function menu(label, items) {
 }
 
 function saveItem([format, suffix]) {
-  const save = () => download("graph", { graph: state.drawing.graph, format }, `graph${suffix}`);
+  const save = () =>
+    inTurn(() => {
+      const { blocked } = study.text();
+      if (blocked) toast(blocked.split("\n")[0]);
+      else download("graph", { graph: state.drawing.graph, format }, `graph${suffix}`);
+    });
   return item(FORMAT_NAMES[format] ?? format, suffix, save);
 }
 
-function summary({ drawing: { graph }, table }) {
+const earlier = h("div", { id: "studies" });
+
+async function listStudies() {
+  fill(earlier);
+  const others = (await call("studies")).studies?.filter(({ id }) => id !== state.id) ?? [];
+  const when = (seconds) =>
+    new Date(1000 * seconds).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  fill(
+    earlier,
+    others.length > 0 && quiet("Earlier studies"),
+    others.map(({ id, title, changed }) => item(title, when(changed), () => switchTo(id))),
+  );
+}
+
+function offerToForget() {
+  const text = "Remove this study from this machine, with its table unless another study uses it?";
+  update({ message: { text, label: "Remove it", act: forget } });
+}
+
+function summary({ drawing: { graph, error }, table }) {
   const kind = graph.kind === "cyclic" ? "cyclic graph" : graph.kind.toUpperCase();
   const size = [counted(graph.nodes.length, "node"), counted(graph.edges.length, "edge")];
-  return [graph.nodes.length && `Drawn: ${kind} of ${size.join(" and ")}`, table?.name]
-    .filter(Boolean)
-    .join(" · ");
+  const drawn = graph.nodes.length && `Drawn: ${kind} of ${size.join(" and ")}`;
+  return [error ? "The text has an error" : drawn, table?.name].filter(Boolean).join(" · ");
 }
 
 export function mountHeader() {
   const [back, forward] = [iconButton("undo", "Undo", undo), iconButton("redo", "Redo", redo)];
   const status = h("span.summary");
-  const startAfresh = () =>
-    open(null, { ...withTable(null), tab: "draw", query: "", experiments: [], hint: null });
+  const opening = [
+    item("A study…", SUFFIX, () => chooseFile(openStudy)),
+    item("A graph…", "any format", () => chooseFile(openGraph)),
+    item("A table…", "CSV, Excel and more", () => chooseFile(openTable)),
+    item("Forget this study…", "", offerToForget),
+  ];
   byId("header").append(
-    button("New", startAfresh, "plain"),
-    menu("Open", [
-      item("A graph…", "any format", () => chooseFile(openGraph)),
-      item("A table…", "CSV, Excel and more", () => chooseFile(openTable)),
+    button("New", () => switchTo(null), "plain"),
+    menu("Open", [opening, earlier], listStudies),
+    menu("Save", [
+      item("The study, with its table", SUFFIX, saveStudy),
+      quiet("The drawn graph"),
+      Object.entries(state.setup.formats).map(saveItem),
     ]),
-    menu("Save", Object.entries(state.setup.formats).map(saveItem)),
     menu("Examples", exampleButtons()),
     status,
     back,
@@ -84,8 +120,8 @@ export function mountHeader() {
   );
   watch(() => {
     status.textContent = summary(state);
-    back.disabled = !steps.past.length;
-    forward.disabled = !steps.future.length;
+    back.disabled = !steps().past.length;
+    forward.disabled = !steps().future.length;
   });
   addEventListener("keydown", (event) => {
     const key = event.key.toLowerCase();
@@ -93,7 +129,7 @@ export function mountHeader() {
     if (
       !(event.ctrlKey || event.metaKey) ||
       !["z", "y"].includes(key) ||
-      event.target.matches("input")
+      event.target.matches("input:not([type=checkbox], [type=range])")
     )
       return;
     event.preventDefault();

@@ -2,13 +2,14 @@
 // side, and says what the stage shows. Only the panel in view does any work.
 
 import { call } from "./api.js";
+import { mountBanner } from "./banner.js";
 import { mountStage, showScene } from "./canvas/stage.js";
 import { byId, fill, h, toast } from "./dom.js";
-import { open, type } from "./drawing.js";
+import { readTexts } from "./drawing.js";
 import { mountHeader } from "./header.js";
 import { icon } from "./icons.js";
-import { resume } from "./jobs.js";
-import { acceptDrops, auditTables, withTable } from "./opening.js";
+import { launch } from "./launch.js";
+import { acceptDrops, auditTables } from "./opening.js";
 import ask from "./panels/ask.js";
 import data from "./panels/data.js";
 import discover from "./panels/discover.js";
@@ -17,13 +18,16 @@ import estimate from "./panels/estimate.js";
 import meter from "./panels/meter.js";
 import why from "./panels/why.js";
 import { iconButton, notice } from "./parts.js";
-import { state, update, watch } from "./state.js";
+import { followJobs } from "./results.js";
+import { differing, same, state, update, watch } from "./state.js";
+import { subject } from "./study.js";
 
 const PANELS = [draw, why, ask, data, discover, estimate, meter];
 
 const tabs = PANELS.map(({ id, label }) =>
   h("button", { role: "tab", onclick: () => update({ tab: id }) }, icon(id), label),
 );
+const isNewHint = differing();
 let shown = null;
 
 function showPanel(changed) {
@@ -36,37 +40,33 @@ function showPanel(changed) {
     byId("side").classList.toggle("wide", Boolean(panel.wide));
     byId("side").scrollTop = 0;
   }
-  if (changed("hint")) showHint(state.hint);
+  showHint();
   panel.refresh(changed);
   showScene(panel.scene());
 }
 
-function showHint(example) {
-  const element = example?.tab === state.tab && notice("info", example.title, example.hint);
+function showHint() {
+  const { hint, tab } = state;
+  const example = hint?.tab === tab && same(hint.about, subject()) && hint;
+  if (!isNewHint(example)) return;
+  const element = example && notice("info", example.title, example.hint);
   if (element) element.append(iconButton("close", "Hide this note", () => update({ hint: null })));
   fill(byId("hint"), element);
-}
-
-/** What the command line named is opened once, so that a reload does not undo the user's edits. */
-async function openArguments({ launch, document, table }) {
-  if (launch === state.launch) return;
-  const others = { ...(table && withTable(table)), hint: null };
-  if (document) await open(document, { ...others, tab: "draw" });
-  else if (table) update({ ...others, tab: "data" });
-  update({ launch });
 }
 
 state.setup = await call("start");
 if (state.setup.error) {
   toast(state.setup.error);
 } else {
+  await launch();
   byId("rail").append(...tabs);
   mountHeader();
+  mountBanner();
   mountStage();
   acceptDrops();
   watch(showPanel);
   auditTables();
-  resume();
-  await openArguments(state.setup);
-  if (state.drawing.unread) type(state.drawing.text);
+  followJobs();
+  readTexts();
+  update();
 }

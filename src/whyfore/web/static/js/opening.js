@@ -1,44 +1,50 @@
-// Bringing things in: examples, graph files and tables, by menu or by drop.
+// Bringing things in: examples, studies, graph files and tables, by menu or by drop.
 
 import { call, newest, upload } from "./api.js";
 import { h, toast } from "./dom.js";
-import { open } from "./drawing.js";
+import { open, opened } from "./drawing.js";
 import { commit } from "./history.js";
-import { cancel } from "./jobs.js";
-import { DEFAULT_SEARCH, state, update, watch } from "./state.js";
+import { setAside, switchTo } from "./keeping.js";
+import { BLANK, differing, state, update, watch } from "./state.js";
+import * as study from "./study.js";
+import { isStudyFile, openStudy } from "./studyfile.js";
 
-const SHEETS = [".csv", ".tsv", ".txt"]; // a graph may be saved so, but a dropped one is a table
-
-/** The state's parts that belong to one table, made fresh for another. */
-export function withTable(table) {
-  ["check", "learned", "estimate"].forEach((work) => cancel(work));
-  return { table, search: DEFAULT_SEARCH, basis: null, check: null, learned: null, estimate: null };
-}
+const SHEETS = [".csv", ".tsv", ".txt"]; // a graph may be saved so, but a table mostly is
+const OF_THE_TABLE = ["search", "knowledge", "estimating", "basis", "check", "learned", "estimate"];
 
 export async function openExample(key) {
-  const example = await call("example", { key });
-  if (example.error) return toast(example.error);
-  const { title, hint, tab, query } = example;
-  const asking = { query, experiments: [], instrument: false };
-  open(example.document, {
-    ...withTable(example.table),
-    ...asking,
-    tab,
-    hint: { title, hint, tab },
-  });
+  const { error, document, table, title, hint, tab, query } = await call("example", { key });
+  if (error) return toast(error);
+  const parts = { drawing: opened(document), table, tab, query };
+  switchTo(null, { ...parts, hint: { title, hint, tab, about: study.subject(parts) } });
 }
 
 export async function openGraph(file) {
   const document = await upload("open", file, state.setup.limits.graph);
   if (document.error) toast(document.error);
-  else open(document, { hint: null });
+  else open(document);
+}
+
+/** The table with the present one's options, if it has all of that one's columns. */
+export function fitted(table) {
+  const fits = state.table?.header.every((name) => table.header.includes(name));
+  return fits ? { ...table, options: state.table.options } : null;
 }
 
 export async function openTable(file) {
-  update({ tab: "data", arrival: { name: file.name } });
-  const table = await upload("upload", file, state.setup.limits.table);
-  update({ arrival: table.error ? table : null });
-  if (!table.error) commit({ ...withTable(table), hint: null });
+  const arrival = { name: file.name };
+  const { tab } = state;
+  update({ tab: "data", arrival });
+  const { error, table, document } = await upload("upload", file, state.setup.limits.table);
+  // What belongs to a table of other columns cannot stay, so it is kept as a study of its own.
+  const isAnother = table && state.table && !fitted(table);
+  if (isAnother) await setAside();
+  if (state.arrival !== arrival) return;
+  if (error) return update({ arrival: { ...arrival, error } });
+  if (document) return (update({ arrival: null, tab }), open(document));
+  const fresh = isAnother ? OF_THE_TABLE.map((part) => [part, BLANK[part]]) : [];
+  commit({ ...Object.fromEntries(fresh), table: fitted(table) ?? table });
+  update({ arrival: null });
 }
 
 export function chooseFile(use) {
@@ -48,9 +54,11 @@ export function chooseFile(use) {
   }).click();
 }
 
-function isGraphFile({ name }) {
+async function openDropped(file) {
   const suffixes = state.setup.graphSuffixes.filter((suffix) => !SHEETS.includes(suffix));
-  return suffixes.some((suffix) => name.toLowerCase().endsWith(suffix));
+  if (await isStudyFile(file).catch(() => false)) return openStudy(file);
+  const isGraph = suffixes.some((suffix) => file.name.toLowerCase().endsWith(suffix));
+  return (isGraph ? openGraph : openTable)(file);
 }
 
 export function acceptDrops() {
@@ -61,23 +69,20 @@ export function acceptDrops() {
     showTarget(true);
   });
   addEventListener("dragleave", (event) => event.relatedTarget || showTarget(false));
-  addEventListener("drop", (event) => {
+  addEventListener("drop", async (event) => {
     showTarget(false);
-    for (const file of event.dataTransfer.files) {
-      event.preventDefault();
-      (isGraphFile(file) ? openGraph : openTable)(file);
-    }
+    const files = [...event.dataTransfer.files];
+    if (files.length) event.preventDefault();
+    for (const file of files) await openDropped(file);
   });
 }
 
 /** Keep `state.audit` in step with the table and the way it is read. */
 export function auditTables() {
-  const ask = newest("audit", (audit) => update({ audit }));
-  const refresh = () => ask(state.table && { table: tableFields() });
-  watch((changed) => changed("table") && refresh());
-  refresh();
+  const isNew = differing();
+  const ask = newest("audit", (audit, inputs) => update({ audit: audit && { ...audit, inputs } }));
+  watch(() => {
+    const inputs = study.table();
+    if (isNew([inputs, state.offline])) ask(inputs.blocked ? null : inputs);
+  });
 }
-
-/** What a request says of the table. */
-export const tableFields = () =>
-  state.table && { key: state.table.key, options: state.table.options };

@@ -53,6 +53,10 @@ export function refusal(message) {
   return element;
 }
 
+/** Why there is no answer; see study.js. */
+export const obstacle = ({ blocked, waiting, empty }) =>
+  waiting || empty ? notice("info", null, blocked) : refusal(blocked);
+
 export function button(label, onclick, look = "", iconName) {
   return h(`button.${look}`, { onclick }, iconName && icon(iconName), label);
 }

@@ -1,8 +1,4 @@
-// The page's one state. What the user made is kept in the browser, so a reload loses no work.
-
-import { toast } from "./dom.js";
-
-const PREFIX = "whyfore.1.";
+// The page's one state: the parts of the study, which keeping.js saves, and what is passing.
 
 export const EMPTY_DRAWING = {
   graph: {
@@ -14,63 +10,52 @@ export const EMPTY_DRAWING = {
     positions: {},
     roles: { exposure: [], outcome: [], adjusted: [] },
   },
-  source: "dag {\n}", // the server's own text for the graph, which every question is put with
+  source: "dag {\n}", // the server's own text for the picture
   text: "", // what the editor holds, which may not parse
   unread: false, // whether the server has yet to see that text
   error: null,
   spellings: [],
+  columns: [],
+  timed: false,
   cyclic: [],
   declared: null, // "mag" or "pag", where the marks alone might not say so
   pinned: false, // whether the user has placed the nodes
+  places: {}, // where nodes lay that have left the text, in case they return
+  cleared: null, // while the text is blank, the graph that it had
 };
 
-export const DEFAULT_SEARCH = { method: "auto", resamples: 30, required: [], forbidden: [] };
-
-const KEPT = {
+/** The study. `study.py` has each part's shape. */
+export const BLANK = {
   drawing: EMPTY_DRAWING,
-  tab: "draw",
-  launch: null,
-  hint: null,
+  table: null,
   query: "",
   experiments: [],
-  table: null,
-  search: DEFAULT_SEARCH,
+  binary: [],
+  search: { method: "auto", resamples: 30 },
+  knowledge: { required: [], forbidden: [] },
+  estimating: {},
   basis: null,
-  instrument: false,
   meter: null,
-  // Each of these is a job; see jobs.js.
+  // Each of these is {inputs, value}; see results.js.
   check: null,
   learned: null,
   estimate: null,
   wayOut: null,
+  hint: null,
+  launched: null, // what the command line last opened in this study
+  tab: "draw",
 };
 
-export function recall(key, otherwise) {
-  try {
-    return JSON.parse(localStorage.getItem(PREFIX + key)) ?? otherwise;
-  } catch {
-    return otherwise;
-  }
-}
-
-export function remember(key, value) {
-  try {
-    localStorage.setItem(PREFIX + key, JSON.stringify(value));
-    return true;
-  } catch {
-    return false;
-  }
-}
-
 export const state = {
-  ...Object.fromEntries(Object.entries(KEPT).map(([key, usual]) => [key, recall(key, usual)])),
+  ...BLANK,
+  id: null, // the study's, in the server's store
   setup: null, // what the server offers
   audit: null,
   arrival: null, // a table on its way in, or why it was refused
+  attempts: {}, // for each kind of result, the job that is running, or why it gave nothing
+  offline: false,
+  message: null, // {text, label, act}, which stays until it is closed
   framing: 0, // counts the times that the stage should fit the graph afresh
-  get source() {
-    return this.drawing.source;
-  },
 };
 
 const listeners = [];
@@ -79,14 +64,39 @@ const listeners = [];
 export const watch = (listener) => listeners.push(listener);
 
 export function update(patch = {}) {
-  const source = state.source;
   const keys = Object.keys(patch).filter((key) => state[key] !== patch[key]);
   Object.assign(state, patch);
-  for (const key of keys.filter((key) => key in KEPT)) {
-    if (!remember(key, state[key]) && key === "drawing") {
-      toast("This browser will not keep the graph over a reload; use Save.");
-    }
-  }
-  if (state.source !== source) keys.push("source");
   for (const listener of listeners) listener((...some) => some.some((key) => keys.includes(key)));
+}
+
+const inOrder = (_, value) =>
+  value?.constructor === Object
+    ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
+    : value;
+
+/** Whether two values are equal as data. */
+export const same = (a, b) => a === b || JSON.stringify(a, inOrder) === JSON.stringify(b, inOrder);
+
+/** A function that says whether its argument differs from the one that it was last given. */
+export function differing() {
+  let last = Symbol();
+  return (value) => !same(last, (last = value));
+}
+
+/** JSON in one of the browser's stores, which may be full or forbidden. */
+export const stored = (store) => ({
+  keys: (prefix) =>
+    tried(() => Object.keys(window[store]).filter((k) => k.startsWith(prefix))) ?? [],
+  get: (key) => tried(() => JSON.parse(window[store].getItem(key))),
+  set: (key, value) => tried(() => window[store].setItem(key, JSON.stringify(value))),
+  remove: (key) => tried(() => window[store].removeItem(key)),
+});
+
+/** What `act` gives, or null if it throws. */
+export function tried(act) {
+  try {
+    return act();
+  } catch {
+    return null;
+  }
 }

@@ -1,7 +1,8 @@
 // What is chosen in the picture, and the actions on it that mouse, keyboard and toolbar share.
 
 import { byId, h, placeAt } from "../dom.js";
-import { addEdge, addNode, edgeKey, removeNode, renameNode, replaceEdge } from "../edits.js";
+import { edgeKey } from "../edges.js";
+import { addEdge, addNode, removeNode, renameNode, replaceEdge } from "../edits.js";
 import { update } from "../state.js";
 import { cy, nodeId } from "./picture.js";
 
@@ -79,6 +80,7 @@ export function add(place = roomyPlace()) {
   askName(place, "", (name) => addNode(name, position));
 }
 
+/** Where the view is full, it is widened. */
 function roomyPlace() {
   const taken = cy.nodes().map((node) => node.renderedPosition());
   const spiral = Array.from({ length: 40 }, (_, turn) => ({
@@ -87,5 +89,8 @@ function roomyPlace() {
   }));
   const hasRoom = (spot) =>
     taken.every(({ x, y }) => Math.hypot(x - spot.x, y - spot.y) > 130 * cy.zoom());
-  return spiral.find(hasRoom) ?? spiral[0];
+  const spot = spiral.find(hasRoom);
+  if (spot || cy.zoom() <= cy.minZoom()) return spot ?? spiral.at(-1);
+  cy.zoom({ level: 0.85 * cy.zoom(), renderedPosition: spiral[0] });
+  return roomyPlace();
 }

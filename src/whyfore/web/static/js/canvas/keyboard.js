@@ -1,7 +1,8 @@
 // Editing with the keyboard, while the picture has the focus.
 
 import { byId } from "../dom.js";
-import { MARKS, moveNode, ROLES, toggleRole } from "../edits.js";
+import { hasEdge, MARKS } from "../edges.js";
+import { moveNode, ROLES, toggleRole } from "../edits.js";
 import {
   add,
   aimAt,
@@ -68,7 +69,9 @@ function nodeActions(node) {
 
 function edgeActions(edge) {
   const [a, mark, b] = edge;
-  const next = MARKS[(MARKS.indexOf(mark) + 1) % MARKS.length];
+  const place = MARKS.indexOf(mark);
+  const following = [...MARKS.slice(place + 1), ...MARKS.slice(0, place)];
+  const next = following.find((other) => !hasEdge(choice.scene.graph, [a, other, b])) ?? mark;
   return { r: () => reverse(edge), m: () => changeEdge(edge, [a, next, b]) };
 }
 

@@ -2,7 +2,8 @@
 
 import cytoscape from "../../vendor/cytoscape-3.35.1.min.js";
 import { byId } from "../dom.js";
-import { edgeKey, marked, ROLES } from "../edits.js";
+import { edgeKey } from "../edges.js";
+import { marked, ROLES } from "../edits.js";
 import { bendsOf } from "./bends.js";
 import { endsOf, labelled, stylesheet } from "./look.js";
 

@@ -74,7 +74,7 @@ function mountHandle() {
   };
 }
 
-function onStage({ clientX, clientY }) {
+export function onStage({ clientX, clientY }) {
   const { left, top } = byId("canvas").getBoundingClientRect();
   return { x: clientX - left, y: clientY - top };
 }

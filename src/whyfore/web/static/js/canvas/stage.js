@@ -7,7 +7,8 @@
 //   onTap        takes an element's data, and returns true if it dealt with the tap
 
 import { byId, fill, h, placeAt } from "../dom.js";
-import { edgeKey, marked, ROLES, tidy } from "../edits.js";
+import { edgeKey } from "../edges.js";
+import { marked, ROLES, tidy } from "../edits.js";
 import { exampleButtons } from "../header.js";
 import { chooseFile, openTable } from "../opening.js";
 import { button, iconButton, quiet, segments, tag } from "../parts.js";
@@ -15,9 +16,10 @@ import { state } from "../state.js";
 import { add, choice } from "./choice.js";
 import { listenToKeyboard } from "./keyboard.js";
 import { cy, drawGraph, fit, nodeId, paint, roleClass } from "./picture.js";
-import { listenToPointer } from "./pointer.js";
+import { listenToPointer, onStage } from "./pointer.js";
 import { showToolbar, toolbar } from "./toolbar.js";
 
+const DOUBLE_CLICK = 350; // ms
 const NOTE_WIDTH = 130;
 const SIDES = [
   [0, -1],
@@ -40,7 +42,11 @@ export const looks = (edges, look) => edges.map((edge) => [edgeKey(edge), { look
 
 /** The scene of the drawn graph, with whatever a panel adds. */
 export function drawnScene(additions = {}) {
-  const { graph, cyclic } = state.drawing;
+  const { graph, cyclic, error, unread } = state.drawing;
+  if (error || (unread && state.offline)) {
+    const caption = "This is the last text that could be read, so it cannot be edited or asked.";
+    return { id: "drawn", graph, faint: true, caption: graph.nodes.length > 0 && caption };
+  }
   const cycles = cyclic.length && {
     edgeLooks: new Map(looks(cyclic, "cyclic")),
     legend: [["cyclic", "On a cycle"]],
@@ -64,12 +70,27 @@ export function mountStage() {
     h("p", "Double-click anywhere to draw your first node, or start from an example."),
     h("div", exampleButtons(), own),
   );
+  drawOnDoubleClick();
   const tools = h("div.bar", { id: "tools" }, editing, iconButton("fit", "Fit to the window", fit));
   byId("overlay").append(notes, welcome, views, tools, legend, toolbar);
   listenToPointer();
   listenToKeyboard();
   cy.on("viewport drag", showNotes);
   new ResizeObserver(fit).observe(byId("stage"));
+}
+
+/** A click on the welcome's buttons waits, in case it is the first of two. */
+function drawOnDoubleClick() {
+  let waiting;
+  const intercept = (event) => {
+    const pressed = event.target.closest("button");
+    if (!pressed || !event.detail) return; // a key, or the click that has waited
+    event.stopPropagation();
+    clearTimeout(waiting);
+    if (event.detail === 1) waiting = setTimeout(() => pressed.click(), DOUBLE_CLICK);
+  };
+  welcome.addEventListener("click", intercept, true);
+  welcome.ondblclick = (event) => add(onStage(event));
 }
 
 export function showScene(scene) {

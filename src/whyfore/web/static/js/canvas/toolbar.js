@@ -1,7 +1,8 @@
 // The bar of actions on the chosen node or edge.
 
 import { byId, fill, h } from "../dom.js";
-import { marked, MARKS, ROLES, toggleRole } from "../edits.js";
+import { MARKS } from "../edges.js";
+import { marked, ROLES, toggleRole } from "../edits.js";
 import { arrow, button, edgeText, iconButton, toggle } from "../parts.js";
 import { aimAt, changeEdge, choice, choose, chosen, remove, rename, reverse } from "./choice.js";
 

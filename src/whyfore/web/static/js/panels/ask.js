@@ -1,9 +1,9 @@
 // Ask: a query's formula and steps, or the witness that it has none.
 
 import { newest } from "../api.js";
-import { drawnScene, looks } from "../canvas/stage.js";
+import { looks } from "../canvas/stage.js";
 import { fill, h, settle, toast } from "../dom.js";
-import { isFor, monitor, resultOf, run } from "../jobs.js";
+import { commit } from "../history.js";
 import {
   braced,
   bullets,
@@ -13,12 +13,17 @@ import {
   formula,
   heading,
   notice,
+  obstacle,
   quiet,
   refusal,
   removableChip,
   select,
+  tag,
 } from "../parts.js";
-import { state, update } from "../state.js";
+import { current, inputsOf, isRunning, resultView } from "../results.js";
+import { differing, same, state, update } from "../state.js";
+import * as study from "../study.js";
+import { basisScene, basisSwitch } from "./discover.js";
 import { queryField, starters } from "./query.js";
 
 const VIEWS = [
@@ -37,29 +42,32 @@ const WITNESS_LEGENDS = {
 };
 
 const query = queryField();
-const [controls, outcome, remedy] = [h("div"), h("div", { id: "answer" }), h("div")];
-const search = monitor("wayOut", "Looking for an experiment");
+const [controls, outcome, basis] = [h("div"), h("div", { id: "answer" }), basisSwitch()];
+const search = resultView(
+  "wayOut",
+  {
+    id: "remedy",
+    label: "Looking for an experiment",
+    action: "What would settle it?",
+    look: "",
+    withdraws: true,
+  },
+  wayOut,
+);
+const remedy = h("div", search.starter, search.element);
+const [isNewQuestion, hasNewControls] = [differing(), differing()];
 let [view, answer, network] = ["graph", null, null];
 
-const question = () => ({
-  source: state.source,
-  query: state.query,
-  experiments: state.experiments,
-});
+const question = () => inputsOf("wayOut");
 
 const ask = newest("answer", (found) => {
   answer = found;
-  settle(
-    outcome,
-    !found
-      ? prompt()
-      : found.error
-        ? refusal(found.error)
-        : found.identifiable
-          ? proof(found)
-          : obstacle(found),
-  );
-  showRemedy();
+  const render = found?.error
+    ? ({ error }) => refusal(error)
+    : found?.identifiable
+      ? proof
+      : disproof;
+  settle(outcome, found ? render(found) : obstacle(question()));
   chooseView(found?.error || found?.counterfactual ? view : "graph");
 });
 const askNetwork = newest("worlds", (found) => ((network = found), update()));
@@ -67,16 +75,6 @@ const askNetwork = newest("worlds", (found) => ((network = found), update()));
 function chooseView(chosen) {
   view = chosen;
   askNetwork(view === "worlds" && answer?.counterfactual ? question() : null);
-}
-
-function prompt() {
-  return notice(
-    "info",
-    null,
-    state.drawing.graph.nodes.length
-      ? "Type a query, or start from one of those above."
-      : "Draw a graph, or open an example.",
-  );
 }
 
 async function copy(text, what) {
@@ -92,11 +90,17 @@ function proof({ query: asked, formula: found, legend, text, latex, steps, stepC
   return [
     h(
       "div.card",
-      notice(
-        "good",
-        "Identifiable",
-        "The graph turns the query into a formula in what can be measured.",
-      ),
+      study.shown().graph.edges.length
+        ? notice(
+            "good",
+            "Identifiable",
+            "The graph turns the query into a formula in what can be measured.",
+          )
+        : notice(
+            "warning",
+            "The graph has no edges",
+            "It says that nothing causes anything, and so does this answer. Draw edges, or learn them in Discover.",
+          ),
       formula(asked),
       formula([equals, " ", ...found]),
       legend.map(quiet),
@@ -116,48 +120,87 @@ function proof({ query: asked, formula: found, legend, text, latex, steps, stepC
   ];
 }
 
-function obstacle({ query: asked, witness, notes }) {
+function disproof({ query: asked, witness, notes }) {
   return [
     h("div.card", notice("warning", "Not identifiable", witness.sentence), formula(asked)),
     bullets(notes),
   ];
 }
 
-function showRemedy() {
-  const isBlocked = answer?.witness && answer.witness.kind !== "ambiguity";
-  const job = isBlocked && isFor(state.wayOut, question()) ? state.wayOut : null;
-  const found = resultOf(job);
-  search.show(job);
-  if (!found)
-    return fill(
-      remedy,
-      isBlocked && !job?.key && button("What would settle it?", () => run("wayOut", question())),
-    );
-  const { experiment, models } = found;
-  const suppose = () => update({ experiments: [...state.experiments, experiment] });
-  fill(
-    remedy,
+const supposing = (experiments) => commit({ experiments });
+
+/** Only discrete variables have bounds, and only the table can tell whether these are. */
+function onBounds() {
+  const discrete = study.audit()?.discrete;
+  const measured = discrete && answer?.variables?.find((name) => !discrete.includes(name));
+  if (measured)
+    return ` Bounds would need discrete variables, and the table has no discrete ${measured}.`;
+  return discrete ? " Estimate tells whether the table bounds it." : "";
+}
+
+function wayOut({ experiments, models }) {
+  const suppose = () => supposing([...study.evidence().experiments, ...experiments]);
+  const each = experiments.map(braced).join(", and another ");
+  const sentence = `${experiments.length > 1 ? "No single experiment does. One" : "An experiment"} that randomises ${each}.`;
+  return [
     h("h2", "What would settle it"),
-    experiment
-      ? h(
-          "div.row.centred",
-          h("span.grow", `An experiment that randomises ${braced(experiment)}.`),
-          button("Suppose we had it", suppose),
-        )
-      : h("p", "No experiment can. Data can still bound it: see Estimate."),
+    experiments.length
+      ? h("div.row.centred", h("span.grow", sentence), button("Suppose we had it", suppose))
+      : h("p", `No experiment can.${onBounds()}`),
     models.length > 0 &&
       folded(
         "Two models that fit the same data, and differ on the query",
         models.map((text) => h("pre", text)),
       ),
-  );
+  ];
+}
+
+function experimentChips(experiments, names) {
+  const replace = (old, ...others) =>
+    supposing(experiments.flatMap((each) => (each === old ? others : [each])));
+  const add = (name) => {
+    if (!experiments.some((each) => same(each, [name]))) supposing([...experiments, [name]]);
+  };
+  const chip = (set) => {
+    const [text, others] = [`do(${set.join(", ")})`, names.filter((name) => !set.includes(name))];
+    return [
+      removableChip(text, () => replace(set)),
+      select(
+        `Randomise jointly in ${text}`,
+        others,
+        "",
+        (name) => replace(set, [...set, name]),
+        "with…",
+      ),
+    ];
+  };
+  return [
+    experiments.map(chip),
+    select("Add an experiment", names, "", add, experiments.length ? "Add…" : "None"),
+  ];
+}
+
+/** The table's own variables of two levels count without being named. */
+function binaryChips(binary, names) {
+  const chip = (name) =>
+    binary[name]
+      ? tag(name)
+      : removableChip(name, () => commit({ binary: state.binary.filter((n) => n !== name) }));
+  const add = (name) => commit({ binary: [...state.binary, name] });
+  const columns = study.audit()?.variables ?? [];
+  const open = names.filter((name) => !Object.hasOwn(binary, name) && !columns.includes(name));
+  return [
+    Object.keys(binary).map(chip),
+    open.length > 0 && select("Has two levels", open, "", add, "Add…"),
+  ];
 }
 
 function showControls() {
-  const { experiments, drawing } = state;
-  const without = (gone) => () =>
-    update({ experiments: experiments.filter((names) => names !== gone) });
-  const add = (name) => update({ experiments: [...experiments, [name]] });
+  const { experiments, binary } = study.evidence();
+  const names = study.observed(study.shown().graph);
+  const mindsLevels = answer?.counterfactual || state.binary.some((name) => names.includes(name));
+  controls.hidden = Boolean(study.graph().blocked);
+  if (!hasNewControls([experiments, binary, names, starters(), mindsLevels])) return;
   fill(
     controls,
     h(
@@ -166,18 +209,8 @@ function showControls() {
         h("button", { title: text, onclick: () => update({ query: text }) }, label),
       ),
     ),
-    h(
-      "div.chips",
-      h("span.quiet", "Experiments at hand"),
-      experiments.map((names) => removableChip(`do(${names.join(", ")})`, without(names))),
-      select(
-        "Add an experiment",
-        drawing.graph.nodes,
-        "",
-        add,
-        experiments.length ? "Add…" : "None",
-      ),
-    ),
+    h("div.chips", h("span.quiet", "Experiments at hand"), experimentChips(experiments, names)),
+    mindsLevels && h("div.chips", h("span.quiet", "Two levels"), binaryChips(binary, names)),
   );
 }
 
@@ -204,19 +237,21 @@ export default {
       "Can data answer this question? Ask about an association, an intervention or a counterfactual.",
     ),
     query.element,
+    basis.element,
     controls,
     outcome,
     remedy,
-    search.element,
   ),
-  refresh(changed) {
-    query.show();
-    if (changed("source", "experiments")) showControls();
-    if (changed("source", "query", "experiments")) {
+  refresh() {
+    const inputs = question();
+    if (isNewQuestion([inputs, state.offline])) {
       outcome.setAttribute("aria-busy", true);
-      ask(state.query.trim() && state.drawing.graph.nodes.length ? question() : null);
+      ask(inputs.blocked ? null : inputs);
     }
-    if (changed("wayOut")) showRemedy();
+    for (const part of [query, basis, search]) part.show();
+    showControls();
+    remedy.hidden = !answer?.witness || Boolean(inputs.blocked);
+    search.starter.hidden = isRunning("wayOut") || Boolean(current("wayOut"));
   },
   scene() {
     const views = answer?.counterfactual && { options: VIEWS, chosen: view, choose: chooseView };
@@ -230,9 +265,9 @@ export default {
         ...network,
       };
     }
-    return drawnScene({
+    return basisScene({
       views,
-      caption: network?.error,
+      ...(network?.error && { caption: network.error }),
       ...(answer?.witness && drawnWitness(answer.witness)),
     });
   },

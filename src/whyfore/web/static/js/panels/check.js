@@ -1,10 +1,9 @@
 // Testing the drawn graph on the table, and accepting a repair.
 
 import { drawnScene, looks } from "../canvas/stage.js";
-import { fill, h } from "../dom.js";
-import { addEdge, edgeKey } from "../edits.js";
-import { isFor, isRunning, monitor, resultOf, run } from "../jobs.js";
-import { tableFields } from "../opening.js";
+import { h } from "../dom.js";
+import { edgeKey } from "../edges.js";
+import { addEdge } from "../edits.js";
 import {
   bullets,
   button,
@@ -17,17 +16,23 @@ import {
   quiet,
   table,
 } from "../parts.js";
+import { current, resultView, run } from "../results.js";
 import { state } from "../state.js";
 
-const fields = () => ({ source: state.source, table: tableFields() });
-const start = () => run("check", fields());
+const view = resultView(
+  "check",
+  { id: "check", label: "Testing the graph", action: "Check the graph", withdraws: true },
+  verdict,
+);
 
-const starter = button("Check the graph", start, "primary");
-const progress = monitor("check", "Testing the graph");
-const outcome = h("div", { id: "check" });
+/** An estimate on the drawn graph has checked it too, and knows if a failure touches the answer. */
+function found() {
+  const estimate = current("estimate");
+  return (estimate && !state.estimate.inputs.learning && estimate.check) || current("check");
+}
 
 async function accept(edge) {
-  if (await addEdge(edge)) start();
+  if (await addEdge(edge)) run("check");
 }
 
 function testTable(tests) {
@@ -42,14 +47,15 @@ function testTable(tests) {
   return table("figures", ["The graph implies", "Effect size", "Adjusted p"], tests.map(row));
 }
 
-function verdict({ sentence, rejected, tests, repairs, notes }) {
+function verdict({ sentence, rejected, harmless, tests, repairs, notes }) {
   const repair = (edge) =>
     line(
       edgeText(edge),
       button("Accept", () => accept(edge), "small", "plus"),
     );
   return [
-    notice(rejected ? "warning" : tests.length ? "good" : "info", null, sentence),
+    notice(harmless || !tests.length ? "info" : rejected ? "warning" : "good", null, sentence),
+    rejected && !harmless && quiet("Estimate tells whether these failures touch a query's answer."),
     repairs.length > 0 && [
       quiet("Edges that would repair it, best first:"),
       h("div.list", repairs.map(repair)),
@@ -62,16 +68,13 @@ function verdict({ sentence, rejected, tests, repairs, notes }) {
 
 export const checkSection = h(
   "div",
-  h("div.row.centred", h("b.grow", "Do the data fit the graph?"), starter),
-  progress.element,
-  outcome,
+  h("div.row.centred", h("b.grow", "Do the data fit the graph?"), view.starter),
+  view.element,
 );
-
-const current = () => (isFor(state.check, fields()) ? state.check : null);
 
 /** The drawn graph, with each repair as a ghost that a click accepts. */
 export function repairScene() {
-  const repairs = resultOf(current())?.repairs ?? [];
+  const repairs = found()?.repairs ?? [];
   if (!repairs.length) return drawnScene();
   const { graph } = state.drawing;
   const edgeLooks = new Map(looks(repairs, "proposed"));
@@ -83,9 +86,4 @@ export function repairScene() {
   });
 }
 
-export function showCheck() {
-  const job = current();
-  starter.disabled = isRunning(job) || !state.drawing.graph.nodes.length;
-  progress.show(job);
-  fill(outcome, resultOf(job) && verdict(resultOf(job)));
-}
+export const showCheck = () => view.show(found());

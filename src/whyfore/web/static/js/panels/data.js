@@ -1,6 +1,7 @@
 // Data: the table, how it is read, its audit, and whether it fits the graph.
 
 import { download } from "../api.js";
+import { controls, setOptions } from "../controls.js";
 import { fill, h } from "../dom.js";
 import { addNodes } from "../edits.js";
 import { icon } from "../icons.js";
@@ -9,7 +10,6 @@ import {
   bullets,
   button,
   counted,
-  field,
   folded,
   heading,
   iconButton,
@@ -19,15 +19,29 @@ import {
   select,
   table,
 } from "../parts.js";
-import { state, update } from "../state.js";
+import { differing, state, update } from "../state.js";
+import * as study from "../study.js";
 import { checkSection, repairScene, showCheck } from "./check.js";
 
 const TYPES = ["continuous", "count", "ordinal", "nominal", "binary"];
-const MOST_OFFERED = 300; // columns that can be ticked, or drawn at a click
+const MOST_OFFERED = 300; // columns that can be drawn at a click
 
-const [arrival, summary, options] = [h("div"), h("div"), h("div")];
+const [arrival, summary] = [h("div"), h("div")];
+const reading = controls("reading");
+const restorer = button(
+  "Restore the evident types",
+  () => setOptions("reading", { types: undefined }),
+  "small",
+);
 const variables = h("div", { id: "audit" });
-const optionSection = folded("How it is read: counts, time and columns", options);
+const optionSection = folded(
+  "How it is read: counts, time and columns",
+  reading.element,
+  reading.folded,
+  restorer,
+);
+const isNewSummary = differing();
+let audited = null;
 
 export function dropzone() {
   const formats = `CSV, Excel, Parquet, Stata, SPSS or SAS, up to ${state.setup.limits.table >> 20} MB`;
@@ -40,23 +54,40 @@ export function dropzone() {
   );
 }
 
-function setOptions(patch) {
-  update({ table: { ...state.table, options: { ...state.table.options, ...patch } } });
+function showArrival({ arrival: coming, table: file }) {
+  const keep =
+    coming?.error && file && button(`Keep ${file.name}`, () => update({ arrival: null }));
+  const reason = coming?.error
+    ? refusal(coming.error)
+    : coming && notice("info", null, `Reading ${coming.name}…`);
+  fill(
+    arrival,
+    reason,
+    keep &&
+      h(
+        "div.row",
+        keep,
+        button("Choose another", () => chooseFile(openTable)),
+      ),
+  );
 }
 
-function showSummary({ table: file, audit, drawing }) {
+function showSummary({ table: file, drawing }, audit) {
   if (!file) return fill(summary, dropzone());
   const size = audit?.variables
     ? `${counted(audit.rows, "row")} of ${counted(audit.variables.length, "variable")}`
     : "";
-  const undrawn = (audit?.variables ?? []).filter((name) => !drawing.graph.nodes.includes(name));
-  const save = () => download("example", { key: file.key }, file.name);
+  const known = new Set([...drawing.graph.nodes, ...drawing.columns]);
+  const undrawn = (audit?.variables ?? [])
+    .filter((name) => !known.has(name))
+    .map((name) => (drawing.timed ? `${name}(t)` : name));
+  const save = () => download("table", { table: file }, file.name);
   fill(
     summary,
     h(
       "div.card.row.centred",
       h("div.grow", h("b", file.name), h("div.quiet", size)),
-      file.example && iconButton("download", "Save this table", save),
+      !file.key.startsWith("lent-") && iconButton("download", "Save this table", save),
       button("Replace", () => chooseFile(openTable)),
     ),
     audit?.error && refusal(audit.error),
@@ -71,37 +102,9 @@ function showSummary({ table: file, audit, drawing }) {
   );
 }
 
-function showOptions({ header, options: chosen }) {
-  const role = (label, key) =>
-    field(
-      label,
-      select(label, header, chosen[key], (name) => setOptions({ [key]: name }), "None"),
-    );
-  const kept = chosen.columns ?? header;
-  const tick = (name) => {
-    const onchange = () =>
-      setOptions({ columns: header.filter((each) => kept.includes(each) !== (each === name)) });
-    return h(
-      "label.tick",
-      h("input", { type: "checkbox", checked: kept.includes(name), onchange }),
-      name,
-    );
-  };
-  const setMark = (mark) => setOptions({ decimal: mark });
-  const decimal = select("Decimal mark", [".", ","], chosen.decimal, setMark, "Evident");
-  fill(
-    options,
-    h("div.row", role("Counts", "weights"), field("Decimal mark", decimal)),
-    h("div.row", role("Time", "time"), role("Unit or run", "unit")),
-    header.length <= MOST_OFFERED && h("div.row.wraps", header.map(tick)),
-    chosen.types &&
-      button("Restore the evident types", () => setOptions({ types: undefined }), "small"),
-  );
-}
-
 function showVariables({ columns, variables: names, notes }) {
   const declare = (name, type) =>
-    setOptions({ types: { ...state.table.options.types, [name]: type } });
+    setOptions("reading", { types: { ...state.table.options.types, [name]: type } });
   const retype = (name, labels) => (type) => declare(name, (type === "ordinal" && labels) || type);
   const ranking = (name, labels) =>
     h("input", {
@@ -137,19 +140,22 @@ export default {
     variables,
   ),
   refresh(changed) {
-    const { table: file, audit, arrival: coming } = state;
-    if (changed("arrival"))
-      fill(
-        arrival,
-        coming &&
-          (coming.error ? refusal(coming.error) : notice("info", null, `Reading ${coming.name}…`)),
-      );
-    if (changed("table", "audit", "source")) showSummary(state);
-    if (changed("table") && file) showOptions(file);
-    if (changed("audit")) audit?.columns ? showVariables(audit) : fill(variables);
-    if (changed("audit") && audit?.error) optionSection.open = true;
-    if (changed("table", "source", "check")) showCheck();
-    optionSection.hidden = checkSection.parentElement.hidden = !file;
+    const { table: file, drawing } = state;
+    const [audit, isRead] = [study.audit(), !study.table().blocked];
+    if (changed("arrival", "table")) showArrival(state);
+    if (isNewSummary([file, drawing.source]) || audit !== audited) showSummary(state, audit);
+    if (audit !== audited && audit?.error) optionSection.open = true;
+    // While the same file is read in another way, its variables wait, and keep the focus.
+    const isComing = isRead && !audit && state.audit?.inputs.table.key === file.key;
+    variables.setAttribute("aria-busy", isComing);
+    if (audit?.columns && audit !== audited) showVariables(audit);
+    else if (!audit?.columns && !isComing) fill(variables);
+    audited = audit;
+    reading.show();
+    showCheck();
+    restorer.hidden = !file?.options.types;
+    summary.hidden = Boolean(file) && !isRead;
+    optionSection.hidden = checkSection.parentElement.hidden = !isRead;
   },
   scene: repairScene,
 };

@@ -1,11 +1,11 @@
 // Discover: learn a graph from the table, say what is known, and learn it again.
 
 import { drawnScene } from "../canvas/stage.js";
+import { controls } from "../controls.js";
 import { fill, h } from "../dom.js";
 import { open } from "../drawing.js";
-import { edgeKey } from "../edits.js";
-import { downloads, isFor, isRunning, monitor, resultOf, run, shownCode } from "../jobs.js";
-import { tableFields } from "../opening.js";
+import { edgeKey } from "../edges.js";
+import { commit } from "../history.js";
 import {
   bullets,
   button,
@@ -17,86 +17,56 @@ import {
   notice,
   quiet,
   removableChip,
+  segments,
   select,
   table,
 } from "../parts.js";
-import { state, update } from "../state.js";
+import { current, downloads, resultView, shownCode } from "../results.js";
+import { differing, state, tried, update } from "../state.js";
+import * as study from "../study.js";
 import { dropzone } from "./data.js";
 
 const MOST_LABELLED = 80;
 
-const [empty, settings, options, pairing, knowledge, staleness] = Array.from({ length: 6 }, () =>
-  h("div"),
+const BASES = [
+  ["drawn", "On the drawn graph"],
+  ["learned", "On the learned graph"],
+];
+
+const [empty, pairing, knowledge] = [h("div"), h("div"), h("div")];
+const settings = controls("search");
+const view = resultView(
+  "learned",
+  { id: "learned", label: "Learning the graph", action: "Learn" },
+  findings,
 );
-const outcome = h("div", { id: "learned" });
-const progress = monitor("learned", "Learning the graph");
-const starter = button("Learn", start, "primary");
 const body = h(
   "div",
-  h("div.row", settings, starter),
-  folded("More options, and what you know already", options, pairing),
+  h("div.row", h("div.grow", settings.element), view.starter),
+  folded("More options, and what you know already", settings.folded, pairing),
   knowledge,
-  progress.element,
-  staleness,
-  outcome,
+  view.element,
 );
-settings.className = "grow";
-
-let shown = null; // the last result stays in view while the next is being learned
+const hasNewNames = differing();
 let pointed = null;
 
-const fields = () => ({ table: tableFields(), search: state.search });
-const setSearch = (patch) => update({ search: { ...state.search, ...patch } });
-
-function start() {
-  run("learned", fields(), { positions: shown?.document.graph.positions });
-}
-
-function number(label, key, placeholder, step = 1) {
-  const onchange = ({ target }) =>
-    setSearch({ [key]: target.value === "" ? undefined : target.valueAsNumber });
-  return field(
-    label,
-    h("input", {
-      type: "number",
-      min: 0,
-      step,
-      placeholder,
-      value: state.search[key] ?? "",
-      onchange,
-    }),
-  );
-}
-
-function showSettings() {
-  const method = select("Method", state.setup.methods, state.search.method, (name) =>
-    setSearch({ method: name }),
-  );
-  fill(
-    settings,
-    h("div.row.flush", field("Method", method), number("Resamples", "resamples", "Usual")),
-  );
-  fill(
-    options,
-    h(
-      "div.row",
-      number("Longest lag", "max_lag", "None"),
-      number("Alpha", "alpha", "Usual", "any"),
-      number("Penalty", "penalty", "Usual", "any"),
-    ),
-  );
-}
+const setKnowledge = (patch) => commit({ knowledge: { ...state.knowledge, ...patch } });
 
 /** Add pairs to `required` or `forbidden`, and take them out of the other. */
 function know(kind, pairs) {
   const others = (known) =>
     known.filter((pair) => !pairs.some((added) => String(added) === String(pair)));
-  const [required, forbidden] = [others(state.search.required), others(state.search.forbidden)];
-  setSearch({ required, forbidden, [kind]: [...others(state.search[kind]), ...pairs] });
+  const [required, forbidden] = [
+    others(state.knowledge.required),
+    others(state.knowledge.forbidden),
+  ];
+  setKnowledge({ required, forbidden, [kind]: [...others(state.knowledge[kind]), ...pairs] });
 }
 
 function showPairing() {
-  const names = shown?.document.graph.nodes ?? state.audit?.variables ?? [];
+  const lagged = state.learned?.value.document.timed && state.learned.value.document.graph.nodes;
+  const names = lagged || (study.audit()?.variables ?? []);
+  if (!hasNewNames(names)) return;
   const [cause, effect] = ["Cause", "Effect"].map((label, place) =>
     select(label, names, names[place], () => {}),
   );
@@ -115,26 +85,28 @@ function showPairing() {
 
 function showKnowledge() {
   const chips = (kind, word) =>
-    state.search[kind].map((pair) =>
+    state.knowledge[kind].map((pair) =>
       removableChip(`${word} ${edgeText([pair[0], "->", pair[1]])}`, () =>
-        setSearch({ [kind]: state.search[kind].filter((other) => other !== pair) }),
+        setKnowledge({ [kind]: state.knowledge[kind].filter((other) => other !== pair) }),
       ),
     );
   fill(knowledge, h("div.chips", chips("required", "Require"), chips("forbidden", "Forbid")));
 }
 
-function edgeRow({ edge, lag, strength, probability, why }) {
+const share = (probability) =>
+  typeof probability === "number"
+    ? [h("i.share", { "--share": `${100 * probability}%` }), probability.toFixed(2)]
+    : "–";
+
+function edgeRow({ edge, lag, strength, probability, mark_probability: asDrawn, why }) {
   const [a, , b] = edge;
   const text = edgeText(edge);
-  const share = probability !== null && [
-    h("i.share", { "--share": `${100 * probability}%` }),
-    probability.toFixed(2),
-  ];
   const point = (at) => () => ((pointed = at), update());
   return [
     h("span", { title: why, onmouseenter: point(edgeKey(edge)), onmouseleave: point(null) }, text),
     strength?.toFixed(2) ?? "",
-    share || "–",
+    probability?.toFixed(2) ?? "–",
+    share(asDrawn),
     [
       iconButton(
         "tick",
@@ -161,46 +133,80 @@ function edgeRow({ edge, lag, strength, probability, why }) {
   ];
 }
 
-function findings(job) {
-  const { document, sentence, edges, notes } = resultOf(job);
+function findings({ document, sentence, edges, notes }, result) {
   const listed = edges.filter(({ why }) => why).toSorted((a, b) => b.probability - a.probability);
   return [
     notice("good", null, `${sentence}.`),
     h(
       "div.row.wraps",
-      button("Use this graph", () => open(document, { tab: "draw", basis: null })),
-      downloads(job),
+      button("Use this graph", () => open(document, { tab: "draw" })),
+      downloads(result),
     ),
     edges.length > 0 &&
-      table("figures", ["Edge", "Strength", "Probability", ""], listed.map(edgeRow)),
+      table("figures", ["Edge", "Strength", "Joined", "As drawn", ""], listed.map(edgeRow)),
+    edges.some(({ probability }) => probability !== null) &&
+      quiet(
+        "Joined is the probability of any edge between the two. As drawn is that of this very edge, with its direction.",
+      ),
     edges.length > listed.length &&
       quiet(`These are the first ${listed.length} of ${edges.length} edges.`),
     bullets(notes),
-    shownCode(job),
+    shownCode(result),
   ];
 }
 
-/** The scene of a learned graph: the surer an edge, the thicker. */
-export function learnedScene({ document: { graph }, edges }, required = []) {
+/** The scene of the learned graph: the surer an edge, the thicker. */
+function learnedScene() {
+  const { inputs, value } = state.learned;
+  const { graph } = value.document;
+  const stale = current("learned") ? "" : ", which is out of date";
+  const scene = { id: `learned ${JSON.stringify(graph.positions)}`, graph };
+  return {
+    ...scene,
+    caption: `The learned graph${stale}.`,
+    ...tried(() => evidence(inputs, value, stale)),
+  };
+}
+
+function evidence({ knowledge: { required } }, { edges }, stale) {
   const isRequired = ([a, , b]) => required.some(([cause, effect]) => cause === a && effect === b);
-  const look = ({ edge, probability }) => [
+  const hasMarks = edges.some((row) => typeof row.mark_probability === "number");
+  const look = ({ edge, probability, mark_probability: asDrawn }) => [
     edgeKey(edge),
     {
       look: [isRequired(edge) && "required", edgeKey(edge) === pointed && "chosen"]
         .filter(Boolean)
         .join(" "),
-      label: edges.length <= MOST_LABELLED ? probability?.toFixed(2) : "",
+      label: edges.length <= MOST_LABELLED ? (asDrawn ?? probability)?.toFixed(2) : "",
       thickness: probability === null ? 0 : 0.8 + 2 * probability,
     },
   ];
-  const numbered = edges.some(({ probability }) => probability !== null);
+  const meaning = hasMarks
+    ? "of the edge as drawn, with its direction"
+    : "of an edge in either direction";
+  const isNumbered = edges.some(({ probability }) => probability !== null);
   return {
-    id: `learned ${JSON.stringify(graph.positions)}`,
-    graph,
     edgeLooks: new Map(edges.map(look)),
-    caption: `The learned graph.${numbered ? " A number is the probability of that link, from resampled graphs." : ""}`,
     legend: required.length ? [["required", "Required"]] : [],
+    ...(isNumbered && {
+      caption: `The learned graph${stale}. A number is the probability ${meaning}.`,
+    }),
   };
+}
+
+/** The graph that Ask and Estimate answer on, with whatever they add. */
+export const basisScene = (additions = {}) =>
+  study.basis() === "learned" ? { ...learnedScene(), ...additions } : drawnScene(additions);
+
+/** The switch between the two graphs. Call `show` on each change. */
+export function basisSwitch() {
+  const [element, isNew] = [h("div"), differing()];
+  const choose = (basis) => commit({ basis });
+  const show = () => {
+    const basis = state.learned && study.basis();
+    if (isNew(basis)) fill(element, basis && h("div.row", segments(BASES, basis, choose)));
+  };
+  return { element, show };
 }
 
 export default {
@@ -213,27 +219,12 @@ export default {
     body,
   ),
   refresh(changed) {
-    const { learned: job, table: file } = state;
-    body.hidden = !file;
-    if (changed("table")) fill(empty, !file && dropzone());
-    if (changed("table", "framing")) showSettings();
-    if (changed("search")) showKnowledge();
-    if (changed("learned")) {
-      progress.show();
-      starter.disabled = isRunning(job);
-      if (resultOf(job) || !job) {
-        shown = resultOf(job);
-        fill(outcome, shown && findings(job));
-      }
-    }
-    if (changed("audit") || (changed("learned") && !isRunning(job))) showPairing();
-    const isStale = Boolean(resultOf(job)) && !isFor(job, fields());
-    if (changed("learned", "search", "table"))
-      fill(
-        staleness,
-        isStale && notice("info", null, "The settings have changed. Learn again to apply them."),
-      );
-    outcome.classList.toggle("stale", !resultOf(job));
+    body.hidden = !state.table;
+    if (changed("table")) fill(empty, !state.table && dropzone());
+    if (changed("knowledge")) showKnowledge();
+    settings.show();
+    showPairing();
+    view.show();
   },
-  scene: () => (shown ? learnedScene(shown, state.learned.fields.search.required) : drawnScene()),
+  scene: () => (state.learned ? learnedScene() : drawnScene()),
 };

@@ -1,79 +1,32 @@
 // Estimate: a number with its confidence interval, its assumptions, the report and the code.
 
-import { drawnScene } from "../canvas/stage.js";
+import { controls } from "../controls.js";
 import { fill, grown, h } from "../dom.js";
-import { edgeKey } from "../edits.js";
-import { downloads, isFor, isRunning, monitor, resultOf, run, shownCode } from "../jobs.js";
-import { tableFields } from "../opening.js";
-import { bullets, button, folded, heading, notice, segments } from "../parts.js";
-import { state, update } from "../state.js";
+import { bullets, folded, heading, notice } from "../parts.js";
+import { current, downloads, resultView, shownCode } from "../results.js";
+import { state } from "../state.js";
 import { dropzone } from "./data.js";
-import { learnedScene } from "./discover.js";
+import { basisScene, basisSwitch } from "./discover.js";
 import { queryField } from "./query.js";
 
-const BASES = [
-  ["drawn", "On the drawn graph"],
-  ["learned", "On the learned graph"],
-];
-
-const query = queryField(start);
-const starter = button("Estimate", start, "primary.tall");
-const progress = monitor("estimate", "Estimating");
-const [empty, options, staleness] = [h("div"), h("div"), h("div")];
-const outcome = h("div", { id: "estimate" });
+const view = resultView(
+  "estimate",
+  { id: "estimate", label: "Estimating", action: "Estimate", look: "primary.tall" },
+  findings,
+);
+const query = queryField(() => view.starter.click());
+const [empty, basis, settings] = [h("div"), basisSwitch(), controls("estimating")];
+const more = folded("More options", settings.folded);
 const body = h(
   "div",
-  h("div.row", query.element, starter),
-  options,
-  progress.element,
-  staleness,
-  outcome,
+  h("div.row", query.element, view.starter),
+  basis.element,
+  settings.element,
+  more,
+  view.element,
 );
 
-/** A learned graph is used as such, with its uncertainty, unless the user has drawn a different one. */
-function basis() {
-  const learned = resultOf(state.learned);
-  if (!learned) return "drawn";
-  const { graph } = state.drawing;
-  const structure = ({ edges, latent, selected }) =>
-    String([edges.map(edgeKey).sort(), latent, selected]);
-  const isOwn = graph.edges.length > 0 && structure(graph) !== structure(learned.document.graph);
-  return state.basis ?? (isOwn ? "drawn" : "learned");
-}
-
-function fields() {
-  const graph =
-    basis() === "learned" ? { search: state.learned.fields.search } : { source: state.source };
-  return {
-    table: tableFields(),
-    query: state.query,
-    ...graph,
-    ...(state.instrument && { instrument: true }),
-  };
-}
-
-function start() {
-  run("estimate", fields());
-}
-
-function showOptions() {
-  const onchange = ({ target }) => update({ instrument: target.checked });
-  fill(
-    options,
-    h(
-      "div.row.centred.wraps",
-      resultOf(state.learned) && segments(BASES, basis(), (chosen) => update({ basis: chosen })),
-      h(
-        "label.tick",
-        h("input", { type: "checkbox", checked: state.instrument, onchange }),
-        "Use an instrument (2SLS), assuming linearity",
-      ),
-    ),
-  );
-}
-
-function findings(job) {
-  const { figure, interval, answer, facts, assumptions, check, charts, notes } = resultOf(job);
+function findings({ figure, interval, answer, facts, assumptions, check, charts, notes }, result) {
   const chart = ([caption, trees]) =>
     h(
       "figure",
@@ -96,14 +49,14 @@ function findings(job) {
       charts.map(chart),
       figure ? null : bullets(notes),
     ),
-    h("div.row", downloads(job)),
+    h("div.row", downloads(result)),
     h(
       "table.facts",
       facts.map(([label, text]) => h("tr", h("th", label), h("td", text))),
     ),
     figure && notes.length > 0 && [h("h2", "Notes"), bullets(notes)],
     assumptions.length > 0 && folded("What the answer assumes", bullets(assumptions)),
-    shownCode(job),
+    shownCode(result),
   ];
 }
 
@@ -118,20 +71,16 @@ export default {
     body,
   ),
   refresh(changed) {
-    const { estimate: job, table: file } = state;
-    body.hidden = !file;
-    query.show();
-    if (changed("table")) fill(empty, !file && dropzone());
-    if (changed("learned", "basis", "source", "instrument")) showOptions();
-    if (changed("estimate")) {
-      progress.show();
-      starter.disabled = isRunning(job);
-      fill(outcome, resultOf(job) && findings(job));
-    }
-    const isStale = Boolean(resultOf(job)) && !isFor(job, fields());
-    const advice = "The query, graph or table has changed since this answer. Estimate again.";
-    fill(staleness, isStale && notice("info", null, advice));
-    outcome.classList.toggle("stale", isStale);
+    body.hidden = !state.table;
+    if (changed("table")) fill(empty, !state.table && dropzone());
+    for (const part of [query, basis, settings, view]) part.show();
+    more.hidden = !settings.folded.childElementCount;
   },
-  scene: () => (basis() === "learned" ? learnedScene(resultOf(state.learned)) : drawnScene()),
+  scene() {
+    const graph = current("estimate")?.document?.graph;
+    if (!graph) return basisScene();
+    const caption =
+      "The learned graph, with the directions that this answer supposes; see its notes.";
+    return { id: `supposed ${JSON.stringify(graph.positions)}`, graph, caption };
+  },
 };

@@ -4,13 +4,14 @@ import { newest } from "../api.js";
 import { h, settle } from "../dom.js";
 import { setRole } from "../edits.js";
 import { braced, button, folded, independence, line, quiet, refusal, tag } from "../parts.js";
-import { state } from "../state.js";
+import { differing, state } from "../state.js";
+import { drawn } from "../study.js";
 
 const MOST_UNFOLDED = 6;
 
 const [sets, detours, claims] = ["sets", "detours", "independencies"].map((id) => h("div", { id }));
 export const implications = h("div", sets, detours, claims);
-let shownFor = null;
+const isNew = differing();
 
 function section(title, found, none, row) {
   if (!found) return null;
@@ -24,19 +25,20 @@ function section(title, found, none, row) {
   ];
 }
 
-function adjustmentSection({ optimal: [best] = [], ...found }) {
+function adjustmentSection({ optimal: [best] = [], optimalIsMinimal, ...found }) {
   const isBest = (names) => JSON.stringify(names) === JSON.stringify(best);
   const items = [...(best ? [best] : []), ...found.items.filter((names) => !isBest(names))];
   const row = (names) =>
     line(
       names.length ? braced(names) : "No adjustment is needed",
-      isBest(names) && tag("least variance", "good"),
+      isBest(names) && tag("optimal: least variance", "good"),
+      (!isBest(names) || optimalIsMinimal) && tag("minimal"),
       button("Use", () => setRole("adjusted", names), "small"),
     );
   return section("Adjustment sets", { ...found, items }, "None.", row);
 }
 
-const askImplications = newest("implications", (answer) => {
+const askImplications = newest("implications", (answer, asked) => {
   const { error, adjustment, independencies } = answer ?? {};
   const none = "The graph implies none, so no data can contradict it.";
   settle(sets, error && refusal(error), adjustment && adjustmentSection(adjustment));
@@ -46,7 +48,7 @@ const askImplications = newest("implications", (answer) => {
       line(independence(...claim)),
     ),
   );
-  askDetours(adjustment ? { source: state.source } : null);
+  askDetours(adjustment ? asked : null);
 });
 
 const askDetours = newest("detours", (answer) => {
@@ -63,13 +65,9 @@ const askDetours = newest("detours", (answer) => {
 
 export function showImplications() {
   const { graph, cyclic } = state.drawing;
-  const showing = JSON.stringify({
-    ...graph,
-    positions: null,
-    roles: { ...graph.roles, adjusted: null },
-  });
-  if (showing === shownFor) return;
-  shownFor = showing;
+  const inputs = drawn();
+  const about = { ...graph, positions: null, roles: { ...graph.roles, adjusted: null } };
+  if (!isNew([about, inputs.blocked, state.offline])) return;
   for (const part of implications.children) part.setAttribute("aria-busy", true);
-  askImplications(graph.nodes.length && !cyclic.length ? { source: state.source } : null);
+  askImplications(inputs.blocked || cyclic.length ? null : inputs);
 }

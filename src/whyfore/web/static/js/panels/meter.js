@@ -2,9 +2,11 @@
 
 import { newest } from "../api.js";
 import { fill, h, toast } from "../dom.js";
-import { edgeKey } from "../edits.js";
+import { edgeKey } from "../edges.js";
+import { commit } from "../history.js";
 import { button, edgeText, heading, quiet, refusal, segments } from "../parts.js";
 import { EMPTY_DRAWING, state, update } from "../state.js";
+import * as study from "../study.js";
 
 const KINDS = [
   ["exp", "Exponential"],
@@ -40,7 +42,7 @@ const [kinds, readout, matrix, sliders] = [
 let [reading, graph, slidersFor] = [null, null, null];
 
 const meter = () => state.meter ?? USUAL;
-const set = (patch) => update({ meter: { ...meter(), ...patch } });
+const set = (patch, how) => commit({ meter: { ...meter(), ...patch } }, how);
 const linkAt = (from, to) => meter().links.find((each) => each.from === from && each.to === to);
 const edgeOf = ({ from, to }) => [meter().names[from], "->", meter().names[to]];
 const isCyclic = ({ from, to }) => reading?.cyclic?.some(([a, b]) => a === from && b === to);
@@ -50,11 +52,14 @@ const decimals = (number) =>
 function change(from, to, patch) {
   const { links } = meter();
   const old = linkAt(from, to);
-  set({
-    links: old
-      ? links.map((each) => (each === old ? { ...old, ...patch } : each))
-      : [...links, link(from, to)],
-  });
+  set(
+    {
+      links: old
+        ? links.map((each) => (each === old ? { ...old, ...patch } : each))
+        : [...links, link(from, to)],
+    },
+    { typing: "weight" in patch },
+  );
 }
 
 const flip = (from, to) => change(from, to, { on: !linkAt(from, to)?.on });
@@ -141,6 +146,7 @@ function slider({ from, to }) {
 function takeDrawnGraph() {
   const { nodes: names, edges, positions } = state.drawing.graph;
   const most = state.setup.limits.meter;
+  if (study.text().blocked) return toast(study.text().blocked);
   if (names.length < 2 || names.length > most)
     return toast(`The meter takes a drawn graph of 2 to ${most} nodes.`);
   const links = edges
@@ -168,11 +174,11 @@ export default {
     h(
       "div.row",
       button("Use the drawn graph", takeDrawnGraph),
-      button("Reset", () => update({ meter: null }), "plain"),
+      button("Reset", () => commit({ meter: null }), "plain"),
     ),
   ),
   refresh(changed) {
-    if (!changed("meter")) return;
+    if (!changed("meter", "offline")) return;
     const { kind, names, places, links } = meter();
     const positions = Object.fromEntries(names.map((name, place) => [name, places[place]]));
     graph = { ...EMPTY_DRAWING.graph, nodes: names, edges: links.map(edgeOf), positions };

@@ -2,6 +2,7 @@
 
 import { fill, h } from "../dom.js";
 import { state, update } from "../state.js";
+import { audit, markedEffect, shown, spelt } from "../study.js";
 
 const ESTIMANDS = "ATE ETT ATT ATC RR OR RMST CDE NDE NIE TIE PN PS PNS".split(" ");
 const KEYWORDS = ["P(", "E[", "do(", ...ESTIMANDS.map((name) => `${name}(`)];
@@ -14,8 +15,15 @@ function stemOf(before) {
   return (rest.match(/".*$/) ?? rest.match(/[^\s()[\],|=<>!+*/-]*$/))[0];
 }
 
+/** The rest of that name, after the caret, which a completion replaces too. */
+function tailOf(stem, after, word) {
+  const quoted = stem.startsWith('"') && after.match(/^(?:[^"\\]|\\.)*"(?=[\s,|=<>!()[\]]|$)/);
+  const [tail] = quoted || after.match(/^[^\s()[\],|=<>!+*/"-]*/);
+  return word.endsWith(after[tail.length]) && word.endsWith("(") ? `${tail}(` : tail;
+}
+
 function completions(stem) {
-  const names = [...new Set([...state.drawing.spellings, ...(state.audit?.spellings ?? [])])];
+  const names = [...new Set([...shown().spellings, ...(audit()?.spellings ?? [])])];
   const bare = (text) => text.replace(/^"/, "").toLowerCase();
   const fitting = [...names, ...KEYWORDS].filter(
     (word) => stem && bare(word).startsWith(bare(stem)),
@@ -31,7 +39,6 @@ export function queryField(onEnter = () => {}) {
     "aria-label": "Query",
     "aria-controls": popup.id,
     "aria-autocomplete": "list",
-    placeholder: "P(Y | do(X))",
     spellcheck: false,
     autocomplete: "off",
   });
@@ -61,7 +68,9 @@ export function queryField(onEnter = () => {}) {
   }
 
   function accept(word) {
-    input.setRangeText(word, input.selectionStart - stem().length, input.selectionStart, "end");
+    const [caret, start] = [input.selectionStart, stem()];
+    const tail = tailOf(start, input.value.slice(caret), word);
+    input.setRangeText(word, caret - start.length, caret + tail.length, "end");
     offer([]);
     update({ query: input.value });
   }
@@ -83,19 +92,20 @@ export function queryField(onEnter = () => {}) {
   };
   return {
     element: h("div.completing.grow", input, popup),
-    show: () => input.value !== state.query && (input.value = state.query),
+    show() {
+      if (input.value !== state.query) input.value = state.query;
+      input.placeholder = markedEffect() ?? "P(Y | do(X))";
+    },
   };
 }
 
 /** Queries of each rung on the marked treatment and outcome, as [label, text]. */
 export function starters() {
-  const { graph, spellings } = state.drawing;
-  const observed = graph.nodes.filter(
-    (name) => ![...graph.latent, ...graph.selected].includes(name),
-  );
-  const spelt = (role, otherwise) => spellings[observed.indexOf(graph.roles[role][0])] ?? otherwise;
-  const [x, y] = [spelt("exposure", spellings[0]), spelt("outcome", spellings.at(-1))];
+  const { spellings } = shown();
   if (spellings.length < 2) return [];
+  const marked = (role) => spelt(state.drawing.graph.roles[role][0], shown());
+  const x = marked("exposure") ?? spellings.find((name) => name !== marked("outcome"));
+  const y = marked("outcome") ?? spellings.findLast((name) => name !== x);
   return [
     ["Seeing", `P(${y} | ${x})`],
     ["Doing", `P(${y} | do(${x}))`],

@@ -4,8 +4,18 @@ import { newest } from "../api.js";
 import { drawnScene } from "../canvas/stage.js";
 import { fill, h, settle } from "../dom.js";
 import { marked, setRole, toggleRole } from "../edits.js";
-import { bullets, field, heading, notice, refusal, removableChip, select } from "../parts.js";
-import { state, update } from "../state.js";
+import {
+  bullets,
+  field,
+  heading,
+  notice,
+  obstacle,
+  refusal,
+  removableChip,
+  select,
+} from "../parts.js";
+import { differing, state, update } from "../state.js";
+import { drawn, observed } from "../study.js";
 import { implications, showImplications } from "./implications.js";
 import { litPaths, pathList } from "./paths.js";
 
@@ -16,6 +26,7 @@ const VIEWS = [
 ];
 
 const [controls, verdict] = [h("div"), h("div", { id: "paths" })];
+const isNew = differing();
 let [view, explained, traced, derived] = ["graph", null, null, null];
 
 const askPaths = newest("paths", (answer) => {
@@ -27,14 +38,8 @@ const askPaths = newest("paths", (answer) => {
 const askDerived = newest("derived", (answer) => ((derived = answer), update()));
 
 function prompt() {
-  const hasNodes = state.drawing.graph.nodes.length > 0;
-  return notice(
-    "info",
-    null,
-    hasNodes
-      ? "Choose a treatment and an outcome to see the paths between them."
-      : "Draw a graph, or open an example.",
-  );
+  const advice = "Choose a treatment and an outcome to see the paths between them.";
+  return drawn().blocked ? obstacle(drawn()) : notice("info", null, advice);
 }
 
 function showControls(graph) {
@@ -45,7 +50,7 @@ function showControls(graph) {
     const several = names.length > 1 && names.join(", ");
     return field(
       label,
-      select(label, graph.nodes, several ? "" : names[0], choose, several || "Choose…"),
+      select(label, observed(graph), several ? "" : names[0], choose, several || "Choose…"),
     );
   };
   const condition = (name) => toggleRole(name, "adjusted");
@@ -86,11 +91,8 @@ function pathSection(answer) {
 
 function chooseView(chosen) {
   view = chosen;
-  askDerived(
-    view === "graph"
-      ? null
-      : { source: state.source, view, positions: state.drawing.graph.positions },
-  );
+  const inputs = { ...drawn(), view, positions: state.drawing.graph.positions };
+  askDerived(view === "graph" || inputs.blocked ? null : inputs);
 }
 
 function onTap({ name }) {
@@ -108,13 +110,15 @@ export default {
     implications,
   ),
   refresh(changed) {
-    if (!changed("source", "framing")) return;
+    const inputs = drawn();
+    if (!isNew([inputs, state.framing, state.offline]) && !changed("tab")) return;
+    controls.hidden = Boolean(inputs.blocked);
     const { graph, cyclic } = state.drawing;
     showControls(graph);
     const hasQuestion =
       (graph.roles.exposure.length && graph.roles.outcome.length) || cyclic.length;
     verdict.setAttribute("aria-busy", true);
-    askPaths(hasQuestion ? { source: state.source } : null);
+    askPaths(hasQuestion && !inputs.blocked ? inputs : null);
     chooseView(changed("framing") ? "graph" : view);
   },
   scene() {

@@ -1,0 +1,104 @@
+"""The study: its parts, and the check of one that comes from a file.
+
+`static/js/state.js` has each part's blank value. A result is `{inputs, value}`: what it was
+computed from, and what came out.
+"""
+
+from contextlib import suppress
+from typing import Any
+
+from whyfore.core.errors import WhyforeError
+from whyfore.web import documents
+from whyfore.web.fields import Fields
+
+FORMAT, VERSION = "whyfore-study", 1
+
+# A shape is a type, a tuple of choices, [the shape of each item] or {key: its shape}.
+_NUMBER = int | float
+_LAYOUT = {"text": str, "positions": dict}
+_LINK = {"from": int, "to": int, "on": bool, "weight": _NUMBER}
+_RESULT = {"inputs": dict, "value": dict}
+
+INPUTS: dict[str, Any] = {
+    "drawing": {**_LAYOUT, "pictured": (None, str), "pinned": (None, bool)},
+    "table": {"key": str, "name": str, "header": [str], "options": dict},
+    "query": str,
+    "experiments": [[str]],
+    "binary": [str],
+    "search": dict,
+    "knowledge": {"required": [[str]], "forbidden": [[str]]},
+    "estimating": dict,
+    "basis": ("drawn", "learned"),
+    "meter": {"kind": str, "names": [str], "places": [[_NUMBER]], "links": [_LINK]},
+}
+# Two tabs may change these others at once, and the later one stands.
+PARTS = INPUTS | {
+    **dict.fromkeys(["check", "learned", "estimate", "wayOut"], _RESULT),
+    "hint": {"title": str, "hint": str, "tab": str},
+    "launched": dict,
+    "tab": str,
+}
+
+
+def conforms(value: Any, shape: Any) -> bool:
+    if isinstance(shape, tuple):
+        return any(conforms(value, choice) for choice in shape)
+    if isinstance(shape, list):
+        return isinstance(value, list) and all(conforms(item, shape[0]) for item in value)
+    if isinstance(shape, dict):
+        return isinstance(value, dict) and all(conforms(value.get(k), shape[k]) for k in shape)
+    return value == shape if shape is None or isinstance(shape, str) else isinstance(value, shape)
+
+
+def require_readable(content: Any, name: str, shape: dict[str, Any]) -> None:
+    is_study = conforms(content, {"format": FORMAT, "version": int})
+    if is_study and content["version"] > VERSION:
+        raise WhyforeError(
+            f"{name} is from a newer Whyfore: its format is version {content['version']}, and "
+            f"this one reads up to {VERSION}. Upgrade Whyfore to open it."
+        )
+    if not is_study or not conforms(content, shape):
+        raise WhyforeError(f"{name} is damaged, or is not a study; open another copy.")
+
+
+def from_file(fields: Fields) -> dict[str, Any]:
+    """The parts of a saved study. The page has taken the table's bytes out, to upload them."""
+    content, name = fields.values.get("content"), fields.get("name", str)
+    require_readable(content, name, {"study": dict})
+    return {"study": checked(content["study"], name)}
+
+
+def checked(parts: dict[str, Any], name: str) -> dict[str, Any]:
+    """Pictures are made afresh, so that they cannot differ from what they stand for."""
+    study = {part: parts[part] for part in PARTS if parts.get(part) is not None}
+    for part, value in study.items():
+        try:
+            if not conforms(value, PARTS[part]):
+                raise WhyforeError("It has the wrong form.")
+            study[part] = _remade(part, value)
+        except WhyforeError:
+            raise WhyforeError(
+                f"{name} is damaged: its part {part!r} cannot be read. Open another copy."
+            ) from None
+    return study
+
+
+def _remade(part: str, value: Any) -> Any:
+    if part == "drawing":
+        return _drawing(value)
+    if part == "learned" or (part == "estimate" and value["value"].get("document") is not None):
+        shown = documents.from_picture(Fields(value["value"]).part("document"))
+        return value | {"value": value["value"] | {"document": shown}}
+    return value
+
+
+def _drawing(saved: dict[str, Any]) -> dict[str, Any]:
+    """Text that does not parse stays, with its error, beside the last picture that it had."""
+    own = {"text": saved["text"], "pinned": saved.get("pinned") is not False}
+    try:
+        return documents.from_text(Fields(saved)) | own
+    except WhyforeError as refusal:
+        own["error"] = str(refusal)
+    with suppress(WhyforeError):
+        return documents.from_text(Fields(saved | {"text": saved.get("pictured")})) | own
+    return own
