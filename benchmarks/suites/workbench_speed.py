@@ -74,7 +74,8 @@ def page_seconds(page, target, element, key):
     times = []
     for _ in range(EDITS // 2):
         page.evaluate(
-            "id => import(`${location.pathname}static/js/canvas/choice.js`).then(m => m.choose(id))",
+            "id => import(`${location.pathname}static/js/canvas/choice.js`).then(m => "
+            "m.choose(id))",
             element,
         )
         for press in ([key, False], ["z", True]):

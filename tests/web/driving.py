@@ -1,6 +1,7 @@
 """Starting a workbench, and working its page as a user does."""
 
 import json
+import runpy
 import subprocess
 import sys
 import time
@@ -9,6 +10,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import whyfore as wf
@@ -59,6 +62,12 @@ class Server:
 
     def stop(self):
         self._stack.close()
+
+
+def triangle(names="ABC", rows=1500):
+    """The first column causes the other two, and the second adds twice itself to the third."""
+    a, b, c = np.random.default_rng(0).normal(size=(3, rows))
+    return pd.DataFrame(dict(zip(names, [a, a + b, a + 2 * (a + b) + c]))).round(4)
 
 
 def eventually(read, expected, seconds=20):
@@ -112,6 +121,33 @@ class Bench:
         self.editor.fill(text)
         self.shows(text)
 
+    def tick(self, column):
+        """Leave a column out, or take it back."""
+        self.tab("Data")
+        self.page.locator("details:has(fieldset)").evaluate("folded => folded.open = true")
+        self.page.get_by_role("checkbox", name=column, exact=True).click()
+
+    def learn(self):
+        self.page.locator("#audit table").wait_for()
+        self.tab("Discover")
+        self.page.get_by_label("Method", exact=True).select_option("pc")
+        self.page.get_by_label("Resamples").fill("4")
+        self.button("Learn").click()
+        self.page.locator("#learned:not(.stale) table").wait_for(timeout=LONG)
+
+    def estimate(self):
+        self.tab("Estimate")
+        self.button("Estimate").click()
+        self.page.locator("#estimate:not(.stale) .card").wait_for(timeout=LONG)
+        return self.page.locator("#estimate")
+
+    def reproduced(self, folder, monkeypatch):
+        """The analysis that the downloaded code makes, when run beside its table."""
+        name, code = self.downloaded(self.button("Python code").click)
+        (folder / name).write_bytes(code)
+        monkeypatch.chdir(folder)
+        return runpy.run_path(name)["answer"]
+
     def keys(self, *keys):
         for key in keys:
             self.page.keyboard.press(key)
@@ -119,9 +155,9 @@ class Bench:
     def shows(self, text):
         """Wait until the picture has the nodes and edges of this graph."""
         wanted = parse_graph(text)
-        eventually(self._pictured, wanted.marking(latent=(), selected=()))
+        eventually(self.pictured, wanted.marking(latent=(), selected=()))
 
-    def _pictured(self):
+    def pictured(self):
         nodes = self.page.evaluate(f"{_PICTURE}.nodes().map(n => n.data('name'))")
         edges = self.page.evaluate(f"{_PICTURE}.edges().map(e => e.data('edge'))")
         return wf.Graph.from_edges(edges, nodes, kind="cyclic")

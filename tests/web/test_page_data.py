@@ -1,36 +1,14 @@
 """The page in a real browser: tables, checks, discovery, estimates and downloads."""
 
 import re
-import runpy
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from tests.web.driving import LONG
+from tests.web.driving import LONG, triangle
 
 expect = pytest.importorskip("playwright.sync_api").expect
-
-
-def triangle(names="ABC", rows=1500):
-    """The first column causes the other two, and the second adds twice itself to the third."""
-    a, b, c = np.random.default_rng(0).normal(size=(3, rows))
-    return pd.DataFrame(dict(zip(names, [a, a + b, a + 2 * (a + b) + c]))).round(4)
-
-
-def estimate(bench):
-    bench.tab("Estimate")
-    bench.button("Estimate").click()
-    bench.page.locator("#estimate .card").wait_for(timeout=LONG)
-    return bench.page.locator("#estimate")
-
-
-def reproduced(bench, folder, monkeypatch):
-    """The analysis that the downloaded code makes, when run beside its table."""
-    name, code = bench.downloaded(bench.button("Python code").click)
-    (folder / name).write_bytes(code)
-    monkeypatch.chdir(folder)
-    return runpy.run_path(name)["answer"]
 
 
 def test_a_dropped_table_is_audited_checked_and_the_graph_repaired(bench):
@@ -88,7 +66,7 @@ def test_discovery_gives_probabilities_and_honours_knowledge(bench, tmp_path, mo
     name, content = bench.downloaded(bench.button("Save this table").click)
     (tmp_path / name).write_bytes(content)
     bench.tab("Discover")
-    learned = reproduced(bench, tmp_path, monkeypatch).graph
+    learned = bench.reproduced(tmp_path, monkeypatch).graph
     bench.button("Use this graph").click()
     expect(bench.editor).to_have_value(str(learned))
     bench.tab("Estimate")
@@ -129,7 +107,7 @@ def test_a_time_series_is_learned_once_its_clock_is_named(bench):
 
 def test_simpsons_table_is_estimated_and_its_report_downloaded(bench):
     bench.example("Simpson's table")
-    found = estimate(bench)
+    found = bench.estimate()
     expect(found.locator(".figure")).to_have_text("0.0537")
     expect(found.locator("svg.chart")).to_contain_text("Unadjusted")
     name, report = bench.downloaded(bench.button("Report").click)
@@ -142,10 +120,10 @@ def test_simpsons_table_is_estimated_and_its_report_downloaded(bench):
 
 def test_the_drug_names_its_empty_stratum_and_nhefs_gives_the_published_effect(bench):
     bench.example("The drug that seemed to work")
-    expect(estimate(bench)).to_contain_text("No row with rich = 0 has drug = 1")
+    expect(bench.estimate()).to_contain_text("No row with rich = 0 has drug = 1")
     bench.example("NHEFS")
     # Hernán and Robins give 3.4 kg by weighting and 3.5 by standardising.
-    assert float(estimate(bench).locator(".figure").inner_text()) == pytest.approx(3.45, abs=0.2)
+    assert float(bench.estimate().locator(".figure").inner_text()) == pytest.approx(3.45, abs=0.2)
 
 
 def test_names_stay_text_on_the_page_and_in_the_code(bench, tmp_path, monkeypatch):
@@ -160,11 +138,11 @@ def test_names_stay_text_on_the_page_and_in_the_code(bench, tmp_path, monkeypatc
     bench.tab("Ask")
     bench.button("ATE").click()
     expect(bench.page.locator("#answer .card")).to_contain_text(names[0])
-    found = estimate(bench)
+    found = bench.estimate()
     assert bench.page.locator("body script, body img:not([alt])").count() == 0
 
     (tmp_path / "it's <b>.csv").write_text(rows)
-    again = reproduced(bench, tmp_path, monkeypatch).estimate
+    again = bench.reproduced(tmp_path, monkeypatch).estimate
     assert again.value == pytest.approx(2, abs=0.15)
     expect(found.locator(".card p")).to_have_text(again.answer)
 

@@ -89,7 +89,7 @@ class Analyses:
     def _made(self, plan: Plan, source: Source) -> Analysis:
         key = source.file.key, plan.script()
         if (analysis := self._held.get(key)) is None:
-            arguments = {
+            arguments: dict[str, Any] = {
                 name: self._made(value, source).discovery if isinstance(value, Plan) else value
                 for name, value in plan.arguments.items()
             }

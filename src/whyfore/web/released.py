@@ -8,16 +8,17 @@ from whyfore.web import examples
 from whyfore.web.fields import Fields
 from whyfore.web.files import Files
 from whyfore.web.store import study_id
-from whyfore.web.study import checked
+from whyfore.web.study import PARTS, checked, conforms
 
 _RESULTS = ("check", "learned", "estimate", "wayOut")
+_STEPS = {"past": [dict], "future": [dict]}
 _KNOWN = ("required", "forbidden")
 
 
 def migrated(fields: Fields, files: Files) -> dict[str, Any]:
     """The study, and its steps of undo, each of which holds some of its parts."""
     kept = fields.get("kept", dict)
-    steps = kept.get("steps") or {}
+    steps = kept["steps"] if conforms(kept.get("steps"), _STEPS) else {}
     return {
         "id": study_id(sorted(kept.items())),
         "study": _parts(kept, files),
@@ -31,9 +32,11 @@ def _parts(kept: dict[str, Any], files: Files) -> dict[str, Any]:
     """Each part stands alone, so that one which cannot be read costs no other."""
     study: dict[str, Any] = {}
     for name, value in kept.items():
+        if value is None:
+            study |= {name: None} if name in PARTS else {}
+            continue
         with suppress(WhyforeError, AttributeError, LookupError, TypeError):
-            parts = {name: None} if value is None else _renewed(name, value, kept, files)
-            study |= dict.fromkeys(parts) if value is None else checked(parts, name)
+            study |= checked(_renewed(name, value, kept, files), name)
     return study
 
 
@@ -69,8 +72,8 @@ def _searching(search: dict[str, Any]) -> dict[str, Any]:
 
 
 def _inputs(work: str, asked: dict[str, Any], kept: dict[str, Any], files: Files) -> dict[str, Any]:
-    inputs = {name: asked[name] for name in ("source", "query", "experiments") if name in asked}
-    inputs["whyfore"] = "the first workbench"
+    inputs: dict[str, Any] = {"whyfore": "the first workbench"}
+    inputs |= {name: asked[name] for name in ("source", "query", "experiments") if name in asked}
     if "table" in asked:
         name = (kept.get("table") or {}).get("name", "table.csv")
         inputs["table"] = _table(asked["table"], files) | {"name": name}

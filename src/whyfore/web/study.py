@@ -63,7 +63,7 @@ def require_readable(content: Any, name: str, shape: dict[str, Any]) -> None:
 
 def from_file(fields: Fields) -> dict[str, Any]:
     """The parts of a saved study. The page has taken the table's bytes out, to upload them."""
-    content, name = fields.values.get("content"), fields.get("name", str)
+    content, name = fields.get("content", dict, {}), fields.get("name", str)
     require_readable(content, name, {"study": dict})
     return {"study": checked(content["study"], name)}
 

@@ -141,7 +141,7 @@ function onBounds() {
 function wayOut({ experiments, models }) {
   const suppose = () => supposing([...study.evidence().experiments, ...experiments]);
   const each = experiments.map(braced).join(", and another ");
-  const sentence = `${experiments.length > 1 ? "No single experiment does. One" : "An experiment"} that randomises ${each}.`;
+  const sentence = `${experiments.length > 1 ? "No single experiment was found. One" : "An experiment"} that randomises ${each}.`;
   return [
     h("h2", "What would settle it"),
     experiments.length
