@@ -14,10 +14,11 @@ from whyfore.estimation.checking.relevance import judged_for
 from whyfore.estimation.designs.request import ASSUMPTIONS
 from whyfore.estimation.estimate import estimate
 from whyfore.estimation.graphs.searching import search_for
-from whyfore.estimation.inputs import graph_for, require_columns
+from whyfore.estimation.inputs import as_one_table, graph_for, require_columns
 from whyfore.estimation.result import Estimate
 from whyfore.estimation.rows.clusters import cluster_column
 from whyfore.estimation.rows.units import adjusts_for_unit, without_roles
+from whyfore.estimation.sources.stacking import are_several
 from whyfore.graph.formats.dagitty import quoted
 from whyfore.graph.formats.drawing import svg
 from whyfore.graph.formats.files import as_graph
@@ -135,7 +136,16 @@ def analyze(
     layout: dict[str, Any] = {
         name: options.pop(name) for name in ("unit", "time") if name in options
     }
-    head = data = rereadable(data)
+    data, sources = rereadable(data), options.pop("sources", None)
+    graph = graph if format is None else _in_format(graph, format)
+    if are_several(data):
+        inputs += tuple(map(str, filter(is_path, data.values() if isinstance(data, dict) else data)))
+    if is_several(estimating.get("adjust")):
+        estimating["adjust"] = list(estimating["adjust"])
+    columns = map(estimating.get, ("duration", "running", "cluster", "instrument", "adjust"))
+    parsed, weights = query and parse_query(query), estimating.get("survey_weights")
+    head = as_one_table(data, sources, parsed or None, graph, columns, weights, **reading)
+    data, reading = head, reading if head is data else {}
     if (
         graph is None
         and estimating.get("adjust") is None
@@ -147,7 +157,6 @@ def analyze(
         reading = {}
     if is_path(data) and reading:
         head = read_raw(data, HEAD_ROWS, Opening(reading.get("encoding"), reading.get("sheet")))
-    graph = graph if format is None else _in_format(graph, format)
     if _names_a_design(data, graph, estimating):
         if unused := [*options, *["knowledge"] * (knowledge is not None)]:
             raise WhyforeError(f"This design learns no graph, so leave out {listed(unused)}.")
@@ -158,7 +167,7 @@ def analyze(
     if adjust is not None:
         if query is None:
             raise WhyforeError("`adjust` can only apply to a query; give one.")
-        estimating["adjust"] = adjust = list(adjust) if is_several(adjust) else adjust
+        estimating["adjust"] = adjust
         through = estimating.get("instrument"), estimating.get("assume")
         graph = graph_for(head, parse_query(query), adjust, graph, *through).graph
     clustering = estimating.pop("cluster", None)
@@ -216,7 +225,6 @@ def _names_a_design(data: Any, graph: Any, options: dict[str, Any]) -> bool:
     """Whether an assumption, or a panel's unit among the covariates, stands in for a graph."""
     named = [options.get(name) is not None for name in ("running", "cutoff", "comparison")]
     adjust = options.get("adjust")
-    options |= {"adjust": list(adjust)} if is_several(adjust) else {}
     by_unit = graph is None and adjusts_for_unit(data, options.get("adjust"))
     censored = graph is None and adjust is None and options.get("duration") is not None
     return any(named) or by_unit or censored or str(options.get("assume")) in ASSUMPTIONS

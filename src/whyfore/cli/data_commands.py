@@ -17,6 +17,7 @@ _ESTIMATING = (
     "duration",
     "horizon",
     "adjust",
+    "sources",
     "level",
     "instrument",
     "assume",
@@ -46,7 +47,7 @@ def analyze(arguments: Namespace) -> None:
         require_report_name(arguments.output)
     graph = graph_from(arguments.graph, arguments.graph_format)
     options = {**_learning(arguments), **given(arguments, *_ESTIMATING, *_RUNNING)}
-    result = wf.analyze(_table(arguments, graph), arguments.query, graph=graph, **options)
+    result = wf.analyze(_tables(arguments, graph), arguments.query, graph=graph, **options)
     if arguments.output:
         result.write(arguments.output)
     show(arguments, result)
@@ -76,7 +77,7 @@ def estimate(arguments: Namespace) -> None:
         given(arguments, "knowledge", *_ESTIMATING, *_RUNNING),
     )
     show_conditional(
-        arguments, wf.estimate(_table(arguments, graph), arguments.query, graph, **options)
+        arguments, wf.estimate(_tables(arguments, graph), arguments.query, graph, **options)
     )
 
 
@@ -158,6 +159,9 @@ def _add_estimating(command: ArgumentParser) -> None:
     trial = "in place of a graph: covariates that hold all confounding; none for a randomised trial"
     option("--missing", metavar="POLICY", help="auto, mar, indicator or complete-case")
     option("--adjust", nargs="*", metavar="COL", help=trial)
+    option("--with", dest="others", nargs="+", default=[], metavar="DATA", help="further tables")
+    sources = "the distribution that each table, or part of one, is a sample of"
+    option("--sources", nargs="+", metavar="P", help=sources)
     option("--level", type=float, help="the confidence level (default: 0.95)")
     option("--instrument", nargs="+", metavar="Z", help="use these instruments")
     assumptions = (
@@ -206,7 +210,7 @@ def _add_table(command: ArgumentParser) -> None:
 def _guard_output(arguments: Namespace) -> None:
     require_folder(arguments.output)
     sources = (getattr(arguments, name, None) for name in ("data", "graph", "knowledge", "targets"))
-    refuse_overwrite(arguments.output, *sources)
+    refuse_overwrite(arguments.output, *sources, *getattr(arguments, "others", ()))
 
 
 def _learning(arguments: Namespace) -> dict[str, Any]:
@@ -245,6 +249,17 @@ def _missing_codes(words: list[str]) -> list[str] | dict[str, list[str]]:
             raise WhyforeError(f"--missing-codes names columns, so write {code!r} as COL={code}.")
         codes.setdefault(name, []).extend(filter(None, code.split(",")))
     return codes
+
+
+def _tables(arguments: Namespace, graph: "wf.Graph | None") -> Any:
+    """The first table as the options describe it, and any others as they come."""
+    from pathlib import Path
+
+    first, paths = _table(arguments, graph), [arguments.data, *arguments.others]
+    if not arguments.others:
+        return first
+    tables = dict(zip((Path(path).name.partition(".")[0] for path in paths), [first, *paths[1:]]))
+    return tables if len(tables) == len(paths) else [first, *paths[1:]]
 
 
 def _table(arguments: Namespace, graph: "wf.Graph | None" = None) -> Any:

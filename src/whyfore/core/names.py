@@ -23,6 +23,10 @@ def matches(names: Iterable[str], known: Collection[str]) -> dict[str, str]:
     return {name: others[0] for name, others in found.items()}
 
 
+def unused_name(name: str, taken: Collection[str]) -> str:
+    return unused_name(f"{name}_", taken) if name in taken else name
+
+
 def match_notes(matched: Mapping[str, str]) -> list[Note]:
     pairs = listed(f"{name!r} to {other!r}" for name, other in matched.items())
     told = f"Ignored letter case, to match {pairs}."

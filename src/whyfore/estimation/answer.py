@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from whyfore.estimation.efficient.plans import Plan
     from whyfore.estimation.efficient.targets import Target
     from whyfore.estimation.missing.handling import Runs
+    from whyfore.estimation.sources.transport import Participation
 
 
 class Design(NamedTuple):
@@ -59,6 +60,7 @@ class Answer:
     `parts` holds the estimates behind the last reading. `fields` are those of the `Estimate` that
     the method sets itself. `runs` has the estimator on each table in which missing values were
     imputed; `studies` and `batches` are from the first. `uses` has the efficient estimators' plans.
+    `participation` has the models that carry a study's answer to another population.
     """
 
     method: str | None
@@ -73,6 +75,7 @@ class Answer:
     runs: "Runs[Any] | None" = None
     handled: Handled | None = None
     uses: tuple[tuple["Target", "Plan"], ...] = ()
+    participation: Sequence["Participation"] = ()
 
     @property
     def identified(self) -> bool:

@@ -19,6 +19,7 @@ from whyfore.estimation.efficient.plans import FRONT_DOOR, MINIMAL, PRECISE, Pla
 from whyfore.estimation.efficient.targets import Target, names_of, target_of
 from whyfore.estimation.inference.intervals import Parts, Reading, infer
 from whyfore.estimation.missing.handling import runs_of
+from whyfore.estimation.missing.patterns import with_placeholders
 from whyfore.estimation.missing.recovery import Needs, NotRecoverable
 from whyfore.estimation.nuisance.positivity import PositivityViolation
 from whyfore.estimation.question import Question
@@ -76,6 +77,8 @@ class Answerer:
         experiments = [sorted(aim) for aim in aims if aim and aim <= set(graph.observed)]
         named = (name for name in variables(query) if name in graph.index)
         binary = {name: labels for name in named if len(labels := self.data.labels(name)) == 2}
+        if self.data.sources:
+            return partial(identify, graph, query, sources=self.data.sources.texts, binary=binary)
         return partial(identify, graph, query, experiments, set() in aims, binary=binary)
 
     def answer(self, graph: Graph, style: str = PRECISE) -> Answer:
@@ -101,6 +104,8 @@ class Answerer:
         return Unrecovered(self.data, self.question, self.level, refusal, answer).best(self.targets)
 
     def _identified(self, graph: Graph, style: str) -> Answer:
+        if self.data.sources:
+            return self._transported(graph) or self._by_formula(graph)
         if route := self._route(graph, style):
             try:
                 return self._efficient(route)
@@ -115,6 +120,22 @@ class Answerer:
             except WhyforeError as refusal:  # a class can leave a query undecided
                 return self._not_identified(str(refusal))
         return self._by_formula(graph)
+
+    def _transported(self, graph: Graph) -> Answer | None:
+        from whyfore.estimation.sources.plans import transfer_for
+        from whyfore.estimation.sources.transport import Transport
+
+        found = {t: t and transfer_for(graph, self.data, t) for t in self.targets.values()}
+        transfers = {target: how for target, how in found.items() if target and how}
+        if len(transfers) < len(found):
+            return None
+        route = tuple((target, (how.study,)) for target, how in transfers.items())
+        parts = [atoms(case) for case in self.question.cases]
+        exact = {atom: target.outcome for atom, target in self.targets.items() if target}
+        make = partial(Transport, transfers=transfers)
+        return self._once(
+            tuple(transfers.items()), lambda: self._run(make, _needs(route), parts, exact)
+        )
 
     def _route(self, graph: Graph, style: str) -> Route | None:
         if None in self.targets.values():
@@ -144,8 +165,11 @@ class Answerer:
         formulas = {p: f for own in parts for p in own or () if (f := found[p].formula) is not None}
         if all(own is None for own in parts):
             return self._not_identified(str(found[cases[0]].witness))
+        if sources := self.data.sources:
+            formulas = {part: sources.located(formula) for part, formula in formulas.items()}
 
         def estimator(data: Data) -> Estimator:
+            data = with_placeholders(data)
             discrete = all(data.labels(name) for one in formulas.values() for name in _valued(one))
             if discrete and data.regressor is None and data.classifier is None:
                 from whyfore.estimation.discrete.counting import Counting
@@ -215,7 +239,7 @@ class Answerer:
     def bounded(self, graph: Graph, reason: Note) -> Answer:
         """Bounds, if the question's variables are discrete. `reason` says why they are needed."""
         names = variables(as_indicators(self.question.tree))
-        if graph.kind in ANCESTRAL_KINDS or not all(map(self.data.labels, names)):
+        if graph.kind in ANCESTRAL_KINDS or self.data.sources or not all(map(self.data.labels, names)):
             return self._nothing(reason)
         from whyfore.estimation.bounds.bound import bound
         from whyfore.estimation.bounds.query import OutOfReach

@@ -34,6 +34,7 @@ from whyfore.estimation.graphs.time_order import Ordered, in_time_order
 from whyfore.estimation.graphs.unused import unused_covariates
 from whyfore.estimation.inference.intervals import Reading
 from whyfore.estimation.inputs import (
+    as_one_table,
     graph_for,
     in_graph_spelling,
     require_estimator,
@@ -49,6 +50,7 @@ from whyfore.estimation.rows.clusters import (
     cluster_column,
 )
 from whyfore.estimation.rows.data import Data
+from whyfore.estimation.sources.reading import source_notes, with_sources, without_direct_role
 from whyfore.graph.graph import Graph, require_graph
 from whyfore.graph.instruments import instruments
 from whyfore.graph.window import is_window
@@ -67,6 +69,7 @@ def estimate(
     g: "Graph | Discovery | FilePath | None" = None,
     *,
     adjust: str | Iterable[str] | None = None,
+    sources: str | Iterable[str] | None = None,
     knowledge: Any = None,
     level: float | None = 0.95,
     instrument: str | Iterable[str] | bool | None = None,
@@ -87,9 +90,12 @@ def estimate(
     """Estimate a query from a table, as far as the graph allows.
 
     Args:
+        data: a table; or several, in a list or by the name of their population or source.
         g: any graph, its text or path; or a `Discovery`, whose interval covers the search too.
         adjust: in place of a graph, covariates that precede the treatment and hold all
             confounding. `[]` is a randomised trial.
+        sources: the distributions that the tables or rows are samples of, as in `identify`. By
+            default they are read from the regimes, the population and the empty cells.
         knowledge: as in `discover`. With neither `g` nor `adjust`, a graph is learned.
         level: the confidence level; None skips it.
         instrument: the instruments to estimate through, or True for the graph's simplest.
@@ -112,6 +118,8 @@ def estimate(
     _check_options(level, assume, regressor, classifier, seed, jobs)
     parsed, data = parse_query(query), rereadable(data)
     adjust = list(adjust) if is_several(adjust) else adjust  # an iterator would be spent
+    columns = (duration, running, cluster, instrument, adjust)
+    data = as_one_table(data, sources, parsed, g, columns, survey_weights)
     request = Request(
         data,
         parsed,
@@ -206,7 +214,12 @@ class _Call(NamedTuple):
 def _answer(call: _Call, view: Data) -> Estimate:
     question, discovery, notes = pose(call.query, view), call.discovery, list[Note]()
     view = with_indicator_columns(view, call.query)
-    view, graph = prepared(view, call.graph, question, call.missing, notes, call.stated)
+    graph = call.graph
+    if discovery is None and not call.through:
+        view = with_sources(view, graph, question)
+        graph = without_direct_role(graph, view, question) if call.stated else graph
+        notes += source_notes(view, question)
+    view, graph = prepared(view, graph, question, call.missing, notes, call.stated)
 
     def answered(view: Data) -> tuple[Answerer, list[Possibility]]:
         answerer = Answerer(view, question, call.level)
@@ -262,7 +275,7 @@ def _graph_of(g: Any) -> tuple["Discovery | None", Graph]:
 
 def _instrument_hint(answerer: Answerer, found: list[Possibility]) -> list[Note]:
     effect = answerer.question.effect
-    if not found[0].answer.identified and effect and effect.name == "ATE":
+    if not (found[0].answer.identified or answerer.data.sources) and effect and effect.name == "ATE":
         with suppress(WhyforeError):  # the criterion is not for every kind of graph
             if offered := instruments(found[0].graph, effect.treatment, effect.outcome):
                 names = [one.instrument for one in offered]

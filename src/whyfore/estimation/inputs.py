@@ -1,6 +1,6 @@
 """Reading the columns that an estimate needs, and checking its options."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,8 @@ from whyfore.estimation.graphs.classes import possible_ancestors
 from whyfore.estimation.graphs.stated import Stated, stated_graph
 from whyfore.estimation.instrumental import LINEARITY, MONOTONICITY
 from whyfore.estimation.rows.data import Data
-from whyfore.graph.graph import Graph
+from whyfore.estimation.sources.stacking import are_several, stacked
+from whyfore.graph.graph import Graph, require_graph
 from whyfore.graph.missingness import hiding_missingness, missingness_nodes
 from whyfore.graph.question import require_observed
 from whyfore.graph.window import columns_of, is_window, spelt_as, split_name, variables_of
@@ -21,6 +22,28 @@ from whyfore.query.syntax import Node, renamed, variables
 from whyfore.table.reading import column_names, read_table
 from whyfore.table.schema import BINARY, ColumnType
 from whyfore.table.table import Table
+
+
+def as_one_table(
+    data: Any,
+    sources: Any,
+    query: Node | None,
+    g: Any,
+    options: Iterable[Any],
+    survey_weights: Any,
+    **reading: Any,
+) -> Any:
+    """Several tables, stacked. `options` are those that may name further columns."""
+    if not (are_several(data) or sources is not None or getattr(data, "regime", None)):
+        return data
+    graph = None if g is None else require_graph(getattr(g, "graph", g))
+    given = [one for one in options if isinstance(one, str) or is_several(one)]
+    if graph is None and not given:
+        if sources is None and not are_several(data):
+            return data
+        raise WhyforeError("To combine tables or sources, give a graph or `adjust`.")
+    named = [*(variables(query) if query else ()), *(n for one in given for n in as_names(one))]
+    return stacked(data, sources, graph, named, survey_weights, **reading)
 
 
 def graph_for(

@@ -165,6 +165,7 @@ def _read_again(source: Table, names: tuple[str, ...] | None, told: _Told) -> Ta
         cluster=source.cluster if source.cluster in table.frame else None,
         schema=schema,
         source=source.source,
+        sources=source.sources,
         notes=notes,
         missing_codes={**source.missing_codes, **table.missing_codes},
         _labels=source.labels[table.labels],

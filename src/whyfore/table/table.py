@@ -38,6 +38,7 @@ class Table(Result):
         cluster: the column whose groups are independent of each other, if `unit` is not.
         missing_codes: by column, each number that was taken as missing, and in how many rows.
         source: the file that was read, if any.
+        sources: for a regime, the distribution that its rows are a sample of, where that was stated.
     """
 
     frame: pd.DataFrame
@@ -54,6 +55,7 @@ class Table(Result):
     notes: tuple[Note, ...] = ()
     cluster: str | None = None
     missing_codes: Mapping[str, Taken] = field(default_factory=dict)
+    sources: Mapping[Any, str] = field(default_factory=dict)
     _unread: pd.DataFrame | None = None
     _labels: pd.Index | None = None
 

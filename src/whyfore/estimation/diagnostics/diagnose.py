@@ -39,7 +39,10 @@ def diagnose(answerer: Answerer, answer: Answer) -> dict[str, Any]:
         fields["adjustment"] = tuple(sorted({n for b in adjusting for n in b.plan.covariates}))
     if len(answer.readings) > 1 or not answer.identified:
         return fields
-    fields["unadjusted"] = _unadjusted(answerer, answer)
+    if answer.participation:
+        return fields | _transported(answerer, answer)
+    if not answerer.data.sources:
+        fields["unadjusted"] = _unadjusted(answerer, answer)
     if not answer.batches:
         return fields
     tree, batch = answerer.question.tree, answer.batches[0]
@@ -53,6 +56,7 @@ def diagnose(answerer: Answerer, answer: Answer) -> dict[str, Any]:
             and alone
             and fields["overlap"].verdict != "good"
             and len(answerer.targets) == 2
+            and not answerer.data.sources
         ):
             fields["overlap"] = replace(fields["overlap"], effect=_in_overlap(answerer, answer))
     parts = answer.parts or {}
@@ -61,8 +65,21 @@ def diagnose(answerer: Answerer, answer: Answer) -> dict[str, Any]:
     if adjusted and alone and contrast and observed and len(batch.doses) == 2:
         fitted = fitted_in(batch, batch.study.data is not answerer.data)
         fields["_sensitivity"] = fitted and partial(sensitivity_of, fitted, parts, answerer.level)
-    if batch.response and alone and len(batch.plan.treatments) == 1:
+    if batch.response and alone and len(batch.plan.treatments) == 1 and not answerer.data.sources:
         fields["curve"] = _curve(answerer, answer)
+    return fields
+
+
+def _transported(answerer: Answerer, answer: Answer) -> dict[str, Any]:
+    """The study's own answer; and overlap and balance between it and the target, not the arms."""
+    assert answer.runs is not None
+    targets, (stage, *others) = answerer.targets, answer.participation
+    parts = answer.runs.estimates(lambda run: {a: run.in_study(targets[a]) for a in targets}, None)
+    own = infer(answerer.data, answerer.question.tree, parts, answerer.level)
+    fields: dict[str, Any] = {"unadjusted": Figure("In the study's own rows", *own[:2])}
+    if stage.names and not others:
+        fields["overlap"] = overlap_of(stage.propensity, stage.arms, stage.among, judged=1)
+        fields["balance"] = balance_of(stage.propensity, [stage.arms[0], stage.among], stage.among)
     return fields
 
 

@@ -16,8 +16,10 @@ _EDGE = 5  # an arm's outermost rows, which cannot support a fit
 _MOST_LEVELS_SHOWN = 12
 
 
-def overlap_of(propensity: Propensity, arms: Sequence[Values], among: Values) -> Overlap:
-    """The verdict follows the share of each arm that its weights leave in play."""
+def overlap_of(
+    propensity: Propensity, arms: Sequence[Values], among: Values, judged: int = 2
+) -> Overlap:
+    """The verdict follows the share that weights leave in play, of the first `judged` arms."""
     study = propensity.study
     first, second = (propensity.score(arm) for arm in arms)
     score = first / np.maximum(first + second, 1e-300)
@@ -28,12 +30,12 @@ def overlap_of(propensity: Propensity, arms: Sequence[Values], among: Values) ->
         shares.append(tuple((np.bincount(bins, own, _BINS) / own.sum()).tolist()))
         effective.append(float(study.size / (study.mean(weights**2) or math.inf)))
         kept.append(effective[-1] / own.sum())
-        if arm != among:
+        if arm != among and arm in arms[:judged]:
             rare = propensity.score(arm) < 0.1 * study.mean(study.matching(arm))
             unmatched = max(unmatched, study.mean(rare * propensity.population(among)))
             edge = quantiles(propensity.score(arm), own, np.array([min(_EDGE / own.sum(), 0.02)]))
             beyond += study.mean((propensity.score(arm) < edge) * propensity.population(among))
-    worst = int(np.argmin(kept))
+    worst = int(np.argmin(kept[:judged]))
     poor, fair = kept[worst] < 0.2 or unmatched > 0.1, kept[worst] < 0.5 or unmatched > 0.02
     verdict = "poor" if poor else "fair" if fair else "good"
     summary = (

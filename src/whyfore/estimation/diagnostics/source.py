@@ -44,6 +44,8 @@ class Source:
     def of(cls, answerer: Answerer, graph: Graph, answer: Answer) -> "Source":
         question = answerer.question
         weighting = weighting_of(answer.batches, bool(question.effect or not question.symbols))
+        if weighting is not None and answer.participation:
+            weighting["weight"] *= sum(one.weights for one in answer.participation)[weighting.index]
         design = answer.design or _design(answerer, graph, answer)
         parts = answer.parts or {}
         data = answerer.data
@@ -95,6 +97,11 @@ class Source:
         from whyfore.estimation.conditional.policy import policy_of, require_options
 
         require_options(*options)
+        if self.data.sources:
+            raise WhyforeError(
+                "A policy's gain is measured on one population's rows; estimate on the study's "
+                "table alone, and apply its rule to the others with `treat`."
+            )
         return policy_of(self.conditional, *options)
 
     def refute(
@@ -114,7 +121,7 @@ def _design(answerer: Answerer, graph: Graph, answer: Answer) -> Design | None:
     if len(question.treatments) != 1 or len(question.outcomes) != 1:
         return None
     (x,), (y,) = question.treatments, question.outcomes
-    if x == y:
+    if x == y or (data.sources and not answer.batches):
         return None
     targets = [target for atom in atoms(question.cases[-1]) if (target := target_of(atom))]
     arms = tuple(dict.fromkeys(v for t in targets for _, v in (*t.doses, *t.indirect)))
@@ -124,9 +131,11 @@ def _design(answerer: Answerer, graph: Graph, answer: Answer) -> Design | None:
     if not plans:
         covariates = set(graph.parents(x)).intersection(data.table.types) - {y}
     given = {name for target in targets for name in names_of(target.given)} - {x, y}
+    given -= {data.sources.population} if data.sources else set()
     if question.symbols:  # the subgroups are pooled
         covariates |= given
-    rows = np.logical_or.reduce([one.eligible for one in answer.studies] or [data.complete(())])
+    studies = [batch.study for batch in answer.batches] if data.sources else answer.studies
+    rows = np.logical_or.reduce([one.eligible for one in studies] or [data.complete(())])
     return Design(
         x,
         y,

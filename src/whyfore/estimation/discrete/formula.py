@@ -197,7 +197,7 @@ class Evaluation:
         shape, count = self._shape(axes), math.prod(self._shape(strata))
         rows, stratum = self._rows(given, strata)
         do = tuple(setting.variable for setting in atom.do)
-        rows &= self._in_regime(do)
+        rows &= self._in_regime(atom)
         hits, cell = self._rows(given + outcomes, axes)
         score = hits & rows
         if not isinstance(atom, Probability):
@@ -233,10 +233,9 @@ class Evaluation:
 
         return Value(factor, back)
 
-    def _in_regime(self, do: tuple[str, ...]) -> np.ndarray:
-        matches = np.array([targets == {*do} for targets in self.tally.targets])
-        if not matches.any():
+    def _in_regime(self, atom: Atom) -> np.ndarray:
+        if not (regimes := self.tally.study.data.regimes_for(atom)):
             raise WhyforeError(
-                f"The table has no regime that sets just {list(do)}; check its `targets`."
+                f"The table has no regime that sets just {list(dict(atom.do))}; check its `targets`."
             )
-        return matches[self.tally.regimes]
+        return np.isin(self.tally.regimes, regimes)

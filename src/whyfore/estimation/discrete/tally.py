@@ -18,7 +18,7 @@ class Tally:
 
     Attributes:
         levels, codes: each variable's values, and each row's position among them.
-        regimes: each row's position in `targets`, the sets of variables that were set.
+        regimes: each row's regime.
         weights, squares: the sum of the weights of a row's observations, and of their squares.
         origins: for each row of the table, which distinct row it is; -1 if it is not used.
     """
@@ -26,7 +26,6 @@ class Tally:
     study: Study
     levels: Mapping[str, tuple[Any, ...]]
     codes: Mapping[str, np.ndarray]
-    targets: tuple[frozenset[str], ...]
     regimes: np.ndarray
     weights: np.ndarray
     squares: np.ndarray
@@ -53,7 +52,6 @@ class Tally:
             study,
             levels,
             {name: column[example] for name, column in codes.items()},
-            tuple(map(frozenset, data.table.targets.values())) or (frozenset(),),
             regimes[example],
             np.bincount(which, counts * unit),
             np.bincount(which, counts * unit**2),

@@ -31,7 +31,7 @@ class Batch:
     def __init__(
         self, data: Data, plan: Plan, outcome: Outcome, given: Values, rows: np.ndarray | None
     ) -> None:
-        self.plan, self.outcome = plan, outcome
+        self.plan, self.outcome, self.given = plan, outcome, given
         self.among = tuple(pair for pair in given if pair[0] in plan.treatments)
         exact = (pair for pair in given if not isinstance(pair[1], Inequality))
         self.points = tuple(pair for pair in exact if pair[0] in plan.covariates)

@@ -5,6 +5,7 @@ from itertools import combinations, product
 from typing import NamedTuple
 
 from whyfore.core.errors import WhyforeError, as_names, is_several, listed, unknown_name
+from whyfore.core.names import unused_name
 from whyfore.graph.graph import Graph
 from whyfore.query.effects import expand
 from whyfore.query.syntax import (
@@ -64,17 +65,13 @@ def stated_graph(
     pairs = [*product(before, (*instruments, *after)), *combinations(after, 2)]
     pairs += [*combinations(instruments, 2), *product(instruments, roles.treatments)]
     # One hidden cause lets the covariates depend on each other in any way, with few edges.
-    hidden = _unused("background", columns)
+    hidden = unused_name("background", columns)
     pairs += [(hidden, name) for name in before if len(before) > 1]
     edges = [(cause, "->", effect) for cause, effect in pairs]
     if instruments:
         edges += [(x, "<->", y) for x, y in product(roles.treatments, roles.outcomes)]
     graph = Graph.from_edges(edges, (*before, *after), latent=[hidden] * (len(before) > 1))
     return Stated(graph, _assumption(covariates, roles, instruments))
-
-
-def _unused(name: str, taken: Sequence[str]) -> str:
-    return _unused(f"{name}_", taken) if name in taken else name
 
 
 def _require_apart(covariates: Sequence[str], roles: Roles, instruments: Sequence[str]) -> None:

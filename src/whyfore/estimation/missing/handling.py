@@ -86,10 +86,9 @@ class Imputed(Runs[E]):
         self.data, self.make, self.groups = data, make, groups
         self.roles = roles = roles_of(data, names, question.treatments, question.outcomes)
         self.kept = np.logical_or.reduce(groups)
-        self.lacking = [
-            n for n in incomplete(data, roles.names) if is_missing(data, n)[self.kept].any()
-        ]
-        imputations = [Imputation(data, roles, rows) for rows in groups]
+        self.lacking = [n for n in incomplete(data, roles.names) if self._lacks(n).any()]
+        self._roles = [_recorded_roles(data, roles, rows) for rows in groups]
+        imputations = [Imputation(data, *pair) for pair in zip(self._roles, groups)]
         cells = len(self.kept) * len(names)
         self.most, self.large = min(max(_CELLS // cells, 2), _MOST_IMPUTATIONS), cells > _LARGE
         if self.large and any(one.heavy for one in imputations):
@@ -101,6 +100,10 @@ class Imputed(Runs[E]):
         self.huge, self._share = cells > _HUGE, 0.0
         if self.huge:  # the sampler's copy of the table is freed before an estimator makes its own
             self._cells, self.most = iter(list(islice(self._cells, 2))), 2
+
+    def _lacks(self, *names: str) -> np.ndarray:
+        own = (is_missing(self.data, name) & ~self.data.unrecorded(name) for name in names)
+        return self.kept & np.logical_or.reduce(list(own))
 
     @property
     def first(self) -> E:
@@ -116,16 +119,16 @@ class Imputed(Runs[E]):
             table, roles = filled(self.data, *self._drawn[place]), self.roles
             seen = self.data.complete([roles.outcome] if roles.outcome else [])
             augmentations = [
-                Augmentation(table, roles.names[:-1], roles.treatments, seen, rows)
-                for rows in self.groups
-                if not seen[rows].all()
+                Augmentation(table, own.names[:-1], roles.treatments, seen, rows)
+                for own, rows in zip(self._roles, self.groups)
+                if own.outcome and not seen[rows].all()
             ]
             self._runs[place] = self.make(table), augmentations
         return self._runs[place]
 
     @cached_property
     def _imputed_rows(self) -> np.ndarray:
-        return ~self.data.complete(self.roles.names)
+        return self._lacks(*self.roles.names)
 
     def estimates(
         self,
@@ -175,7 +178,7 @@ class Imputed(Runs[E]):
         data, roles, notes = self.data, self.roles, []
         last = roles.outcome if self.weighted else None
         if last:
-            rows = round(data.counts @ (self.kept & is_missing(data, last)))
+            rows = round(data.counts @ self._lacks(last))
             known = f" from {listed(roles.names[:-1])}" if roles.names[1:] else ""
             told = (
                 f"{last} is missing in {counted(rows, 'row')}. They were predicted{known}, and the "
@@ -184,7 +187,7 @@ class Imputed(Runs[E]):
             )
             notes.append(Note("missing-outcome", told, [last, *roles.names[:-1]]))
         if imputed := [name for name in self.lacking if name != last]:
-            rows = round(data.counts @ (self.kept & ~data.complete(imputed)))
+            rows = round(data.counts @ self._lacks(*imputed))
             told = (
                 f"Missing values of {listed(imputed)}, in {counted(rows, 'row')}, were imputed "
                 f"{len(self._drawn)} times from the other variables, and the interval includes "
@@ -202,6 +205,7 @@ class Imputed(Runs[E]):
 
     def _unseen(self) -> list[Note]:
         others = [n for n in self.roles.names if n not in self.data.missing.indicators.values()]
+        others = [] if self.data.sources else others
         return [
             Note(
                 "missing-stratum",
@@ -214,12 +218,23 @@ class Imputed(Runs[E]):
         ][:3]
 
 
+def _recorded_roles(data: Data, roles: Roles, rows: np.ndarray) -> Roles:
+    """The roles, less the variables that the source of these rows does not measure."""
+    absent = {name for name in roles.names if data.unrecorded(name)[rows].any()}
+    early, late, treatments = ([n for n in own if n not in absent] for own in roles[:3])
+    outcome = roles.outcome if roles.outcome in late else None
+    return Roles(early, late, treatments, outcome, {} if data.sources else roles.apart)
+
+
 def runs_of(data: Data, needs: Needs, question: Question, make: Callable[[Data], E]) -> Runs[E]:
     """The estimator that `make` gives, under the table's policy. May raise `NotRecoverable`."""
     names = sorted({n.event.variable if isinstance(n, Indicator) else n for n in needs.names})
     lacking = incomplete(data, names)
     if not lacking or data.missing.name == COMPLETE_CASE or _lacks_an_arm(data, lacking, question):
         return Runs(data, make)
+    if data.sources:
+        groups = _groups(data, names)
+        return Imputed(data, make, names, question, groups) if groups else Runs(data, make)
     if isinstance(data.table, LaggedTable):
         return _over_time(data, names, question, make)
     others: list[str] | None = auxiliary(data, names)
@@ -262,11 +277,12 @@ def _over_time(
 
 
 def _groups(data: Data, names: Sequence[str]) -> list[np.ndarray]:
-    """The rows to impute, each experiment apart, unless it has hardly a value of some variable."""
+    """The rows to impute, each experiment or source apart, unless it has hardly a value of one."""
     kept, aims = informative(data, names), list(map(frozenset, data.table.targets.values()))
-    regimes = [[at for at, own in enumerate(aims) if own == aim] for aim in dict.fromkeys(aims)]
+    kinds: list[Any] = list(data.sources.apart) if data.sources else aims
+    regimes = [[at for at, own in enumerate(kinds) if own == kind] for kind in dict.fromkeys(kinds)]
     groups = [kept & data.in_regimes(own) for own in regimes] or [kept]
-    seen = [data.complete([name]) for name in incomplete(data, names)]
+    seen = [data.complete([name]) | data.unrecorded(name) for name in incomplete(data, names)]
     return [
         rows
         for rows in groups
@@ -283,6 +299,5 @@ def _lacks_an_arm(data: Data, lacking: Sequence[str], question: Question) -> boo
         for pair in asked
         if pair[0] in question.treatments and pair[1] in data.labels(pair[0])
     )
-    return any(
-        rows.any() and is_missing(data, name)[rows].all() for rows in arms for name in lacking
-    )
+    parts = ((rows & ~data.unrecorded(name), name) for rows in arms for name in lacking)
+    return any(rows.any() and is_missing(data, name)[rows].all() for rows, name in parts)

@@ -21,7 +21,7 @@ from whyfore.estimation.study import Study
 from whyfore.stats.regression.fit import Regression
 from whyfore.stats.regression.predictors import FIT_ROWS
 
-_CHUNK, _ROWS_PER_CELL, _ROWS_PER_SLOPE = 8192, 10, 6
+_ROWS_PER_CELL, _ROWS_PER_SLOPE = 10, 6
 _LARGE = 3_000_000  # cells
 
 
@@ -34,7 +34,7 @@ def is_saturated(study: Study, names: Sequence[str], seen: np.ndarray) -> bool:
     return len(np.unique(strata[seen])) == len(np.unique(strata))
 
 
-def _predicted(fit: Fit, study: Study, names: Sequence[str], rows: np.ndarray) -> np.ndarray:
+def predicted_for(fit: Fit, study: Study, names: Sequence[str], rows: np.ndarray) -> np.ndarray:
     """For these rows of the table: cross-fitted in the study's own, and 0 in all others."""
     predicted, data = np.zeros(len(rows)), study.data
     predicted[study.rows] = fit.cross_fitted()
@@ -57,7 +57,7 @@ def probability_observed(study: Study, seen: np.ndarray, rows: np.ndarray) -> np
     size = max(study.size, 30)
     least = 1 / size if isinstance(fit, Cells) else 5 / (math.sqrt(size) * math.log(size))
     least *= min(2 * study.mean(target), 1)
-    return np.maximum(_predicted(fit, study, names, rows), max(least, 1e-9))
+    return np.maximum(predicted_for(fit, study, names, rows), max(least, 1e-9))
 
 
 class Augmentation:
@@ -103,7 +103,7 @@ class Augmentation:
             fit = fit_nuisance(
                 study, names, target, treatments=arms, free=free, saturated=saturated, robust=True
             )
-            shifts = _predicted(fit, study, names, self.kept) - self.data.outcome(outcome)
+            shifts = predicted_for(fit, study, names, self.kept) - self.data.outcome(outcome)
             self._fits[outcome] = fit, np.where(self.kept, shifts, 0)
         return self._fits[outcome]
 
@@ -115,18 +115,9 @@ class Augmentation:
             isinstance(fit, Regression)
             and len(fit.predictors.fitted) == (self.seen & self.kept).sum()
         ):
-            weights[self._observed.rows] += self._tilt(fit, estimate.weights - weights)
+            excess = (self.data.counts * (estimate.weights - weights))[self._everyone.rows]
+            tilt = fit.balancing(self._everyone.predictors.values[:, fit.columns], excess)
+            weights[self._observed.rows] += fit.predictors.units * tilt
         errors = (estimate.weights - weights) * shifts
         value = estimate.value + float(self.data.counts @ errors)
         return replace(estimate, value=value, errors=estimate.errors + errors, weights=weights)
-
-    def _tilt(self, fit: Regression, excess: np.ndarray) -> np.ndarray:
-        """What makes the weights balance the fit's terms, and so carry the fit's own error."""
-        everyone, ridge, predictors = self._everyone, fit.ridge, fit.predictors
-        excess, gap = (self.data.counts * excess)[everyone.rows], np.zeros(len(fit.terms))
-        for start in range(0, len(excess), _CHUNK):
-            values = everyone.predictors.values[start : start + _CHUNK]
-            design = predictors.design_at(fit.terms, dict(enumerate(values.T)), len(values))
-            mean = fit.predict(values[:, fit.columns]) if fit.binary else 0
-            gap += design @ (excess[start : start + _CHUNK] * (mean - mean**2 if fit.binary else 1))
-        return predictors.units * (gap @ ridge.inverse @ ridge.design)

@@ -25,6 +25,13 @@ def incomplete(data: Data, names: Iterable[str]) -> list[str]:
     return [name for name in names if lacking.get(name)]
 
 
+def with_placeholders(data: Data) -> Data:
+    """A value in each cell that its source does not measure, and that no term will read."""
+    lacking = incomplete(data, data.table.columns if data.sources else ())
+    cells = {name: (data.unrecorded(name), np.nanmin(data.numbers(name))) for name in lacking}
+    return filled(data, cells) if cells else data
+
+
 def usual_value(column: np.ndarray) -> float:
     """The commonest of the observed values, or the middle one if none is common."""
     values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
@@ -66,7 +73,12 @@ def empty_strata(data: Data, names: Iterable[str], others: Iterable[str]) -> dic
     A stratum that chance could have emptied does not count.
     """
     codes = {other: _codes(data, other) for other in others if data.labels(other)}
-    return {name: list(_empty(data, name, codes)) for name in names}
+    return {name: list(_empty(data, ~is_missing(data, name), codes)) for name in names}
+
+
+def strata_without(data: Data, rows: np.ndarray, others: Iterable[str]) -> list[tuple[str, Any]]:
+    """The same, for the pairs that none of some rows has."""
+    return list(_empty(data, rows, {other: _codes(data, other) for other in others}))
 
 
 def _codes(data: Data, name: str) -> tuple[np.ndarray, np.ndarray]:
@@ -75,12 +87,11 @@ def _codes(data: Data, name: str) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _empty(
-    data: Data, name: str, codes: dict[str, tuple[np.ndarray, np.ndarray]]
+    data: Data, seen: np.ndarray, codes: dict[str, tuple[np.ndarray, np.ndarray]]
 ) -> Iterator[tuple[str, Any]]:
-    seen = ~is_missing(data, name)
     for other, (column, sizes) in codes.items():
         observed = np.bincount(column, data.counts * seen, len(sizes) + 1)[1:]
-        if other != name and observed.any():
+        if observed.any():
             rarity = math.log(max(1 - observed.sum() / sizes.sum(), 1e-300))
             for level in np.flatnonzero((observed == 0) & (sizes * rarity < math.log(_CHANCE))):
                 yield other, data.labels(other)[level]

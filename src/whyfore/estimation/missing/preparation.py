@@ -39,7 +39,7 @@ def prepared(
     require_choice(policy, POLICIES, "a policy on missing values")
     if policy == COMPLETE_CASE or not data.sample.has_missing:
         return data, graph
-    if isinstance(data.table, LaggedTable):
+    if isinstance(data.table, LaggedTable) or data.sources:
         return replace(data, missing=Policy(policy, graph)), graph
     unnamed: list[str] = []
     if stated and policy == AUTO:

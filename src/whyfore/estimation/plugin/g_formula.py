@@ -58,14 +58,12 @@ class PlugIn:
         self.notes: list[Note] = []
         self._conditionals = cache(self._regime_of)
 
-    def _regime_of(self, randomised: frozenset[str]) -> Conditionals:
-        aims = list(self.data.table.targets.values()) or [()]
-        regimes = [place for place, aim in enumerate(aims) if set(aim) == randomised]
+    def _regime_of(self, regimes: tuple[int, ...]) -> Conditionals:
         self.studies.append(Study(self.data, self.order, self.data.in_regimes(regimes or None)))
         return Conditionals(self.studies[-1], self.replicates, [self.data.seed, 2, *regimes])
 
     def _regime(self, atom: Atom) -> Conditionals:
-        return self._conditionals(frozenset(name for name, _ in atom.do))
+        return self._conditionals(self.data.regimes_for(atom))
 
     def account(self) -> Answer:
         method = "g-formula (the identified formula on fitted conditionals), with a bootstrap"
@@ -76,8 +74,10 @@ class PlugIn:
         if not atoms(formula):
             return InfluenceEstimate(self._evaluate(asked, formula, 0, 1, 0)[0])
         self._require_rows(formula)
-        centre, study = 0.0, self._regime(atoms(formula)[0]).study
+        centre = 0.0
         if isinstance(asked, Expectation) and asked.term.variable in variables(formula):
+            holder = next(a for a in atoms(formula) if asked.term.variable in variables(a))
+            study = self._regime(holder).study
             centre = study.mean(study.outcome(Outcome(asked.term.variable)))
         formula, step = _closed(formula), self._step(formula)
 
@@ -159,10 +159,11 @@ def _closed(formula: Node) -> Node:
 
 def _averaged(over: Sequence[Symbol], body: Node) -> Node:
     """Values that were seen together are drawn together, from the regime that needs them."""
-    by_regime: dict[World, list[Event]] = {}
+    by_regime: dict[tuple[World, tuple[str, ...]], list[Event]] = {}
     for symbol in over:
-        users = (atom.do for atom in atoms(body) if (symbol.variable, symbol) in mentions(atom))
-        regime = tuple(Setting(name, ANY) for name, _ in next(users, ()))
+        users = (atom for atom in atoms(body) if (symbol.variable, symbol) in mentions(atom))
+        user = next(users, Probability(()))
+        regime = tuple(Setting(name, ANY) for name, _ in user.do), user.selected
         by_regime.setdefault(regime, []).append(Event(symbol.variable, symbol))
-    draws = [Probability(tuple(events), do=regime) for regime, events in by_regime.items()]
+    draws = [Probability(tuple(events), (), *regime) for regime, events in by_regime.items()]
     return summed(over, product([*draws, body]))

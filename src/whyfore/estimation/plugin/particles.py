@@ -168,7 +168,8 @@ class Particles:
             events += factor.outcomes
             factors.remove(factor)
             following = (f for f in factors if _draws(f, pending, [e.value for e in events]))
-            chained = (f for f in following if f.do == first.do and set(f.given) == set(events))
+            alike = (f for f in following if (f.do, f.selected) == (first.do, first.selected))
+            chained = (f for f in alike if set(f.given) == set(events))
             factor = next(chained, None)
         names = [event.variable for event in events]
         values, weight = self.regime(first).rows(names, uniforms, self.every)

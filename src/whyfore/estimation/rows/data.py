@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from whyfore.core.errors import listed
+from whyfore.estimation.rows.sources import Sources
 from whyfore.graph.graph import Graph
-from whyfore.query.syntax import Expectation, Inequality, Node, Probability
+from whyfore.query.syntax import Atom, Expectation, Inequality, Node, Probability
 from whyfore.stats.sample import Sample
 from whyfore.table.table import Table
 
@@ -73,6 +74,7 @@ class Data:
         clusters: each row's cluster, numbered from 0; None if the rows are independent.
         doses: ordinal numbers that the query moves between or beyond their levels.
         asked: which of "regressor" and "classifier" some fit has called for.
+        sources: what each regime is a sample of, if they differ in population or in variables.
     """
 
     table: Table
@@ -85,6 +87,7 @@ class Data:
     doses: frozenset[str] = frozenset()
     asked: set[str] = field(default_factory=set)
     missing: Policy = field(default_factory=Policy)
+    sources: Sources | None = None
 
     @classmethod
     def of(cls, table: Table, **choices: Any) -> "Data":
@@ -158,6 +161,18 @@ class Data:
     def in_regimes(self, regimes: Iterable[int] | None) -> np.ndarray:
         """The rows of some regimes; for None, all."""
         return self.matching(()) if regimes is None else np.isin(self.regimes, list(regimes))
+
+    def regimes_for(self, term: Atom) -> tuple[int, ...]:
+        """Those that a formula's term is read from. With sources, it has been `located`."""
+        if self.sources:
+            return tuple(map(int, term.selected))
+        aims, randomised = self.table.targets.values() or [()], {name for name, _ in term.do}
+        return tuple(place for place, aim in enumerate(aims) if set(aim) == randomised)
+
+    def unrecorded(self, name: str) -> np.ndarray:
+        """The rows whose source does not measure the variable. It is not missing there."""
+        apart = self.sources.apart if self.sources else ()
+        return self.in_regimes(at for at, one in enumerate(apart) if name not in one.recorded)
 
     def complete(self, names: Iterable[str]) -> np.ndarray:
         """The complete cases: the rows that have all these variables, and some weight."""

@@ -149,12 +149,13 @@ class Regression:
 
     def log_odds(self) -> np.ndarray:
         """The whole fit's linear predictor in each row, which is a function of `columns` alone."""
+        return self._on_rows(self.ridge.coefficients)
+
+    def _on_rows(self, coefficients: np.ndarray) -> np.ndarray:
         scores = np.empty(len(self.target))
-        scores[self.predictors.fitted] = self.ridge.score
+        scores[self.predictors.fitted] = coefficients @ self.ridge.design
         for rows, values in self._other_rows(self.columns):
-            scores[rows] = self.ridge.coefficients @ self.predictors.design_at(
-                self.terms, values, len(rows)
-            )
+            scores[rows] = coefficients @ self.predictors.design_at(self.terms, values, len(rows))
         return scores
 
     def design_at(self, values: np.ndarray) -> np.ndarray:
@@ -257,6 +258,18 @@ class Regression:
                 seen = np.vstack([seen, forced.own[:, rows]])
             record(rows, rest * seen, rest, self._coefficients(rows))
         return result
+
+    def balancing(self, values: np.ndarray, excess: np.ndarray) -> np.ndarray:
+        """A weight for each row, under which the terms add up as `excess` weighs them at `values`.
+
+        Added to other weights, it makes an average of predictions carry the fit's own error.
+        """
+        gap = np.zeros(len(self.terms))
+        for start in range(0, len(excess), _CHUNK):
+            design = self.design_at(values[start : start + _CHUNK])
+            mean = self._mean(self.ridge.coefficients @ design)
+            gap += design @ (excess[start : start + _CHUNK] * (mean - mean**2 if self.binary else 1))
+        return self._on_rows(self.ridge.inverse @ gap)
 
     def replicated(self, multipliers: np.ndarray) -> Replicated:
         """Refits under the multiplier bootstrap, each by one Newton step.

@@ -1,0 +1,105 @@
+"""The distributions that a table's rows were drawn from, and the rows behind each term."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from whyfore.query.syntax import (
+    Atom,
+    Event,
+    Node,
+    Probability,
+    Setting,
+    Symbol,
+    map_leaves,
+    variables,
+)
+
+
+class Source(NamedTuple):
+    """A distribution, and the regimes whose rows are a sample of it."""
+
+    distribution: Probability
+    regimes: tuple[int, ...]
+
+    @property
+    def randomised(self) -> frozenset[str]:
+        return frozenset(name for name, _ in self.distribution.do)
+
+    @property
+    def fixed(self) -> dict[str, Any]:
+        """The values that say which population or sample this is."""
+        given = self.distribution.given
+        return {name: value for name, value, _ in given if not isinstance(value, Symbol)}
+
+    @property
+    def stratified(self) -> frozenset[str]:
+        """The variables that it is conditional on, whose own distribution it does not show."""
+        return frozenset(event.variable for event in self.distribution.given).difference(self.fixed)
+
+    @property
+    def recorded(self) -> frozenset[str]:
+        return frozenset(variables(self.distribution))
+
+    def gives(self, term: Atom) -> bool:
+        given = {name: value for name, value, _ in term.given}
+        return (
+            self.randomised == {name for name, _ in term.do}
+            and self.recorded >= set(variables(term))
+            and self.stratified <= given.keys()
+            and all(
+                name in given and (isinstance(given[name], Symbol) or given[name] == value)
+                for name, value in self.fixed.items()
+            )
+        )
+
+
+def distribution(
+    recorded: Iterable[str], randomised: Iterable[str] = (), fixed: dict[str, Any] | None = None
+) -> Probability:
+    do, fixed = sorted(randomised), fixed or {}
+    seen = sorted(set(recorded).difference(do, fixed))
+    return Probability(
+        tuple(Event(name, Symbol(name)) for name in seen),
+        tuple(Event(*pair) for pair in fixed.items()),
+        tuple(Setting(name, Symbol(name)) for name in do),
+    )
+
+
+@dataclass(frozen=True)
+class Sources:
+    """`apart` has one source for each regime of the table.
+
+    Attributes:
+        population: the node whose values tell the populations apart, if there is one.
+        pooled: what all the rows together show, if every row has a population.
+    """
+
+    apart: tuple[Source, ...]
+    population: str | None = None
+    pooled: Source | None = None
+
+    def __iter__(self) -> Any:
+        return iter((*self.apart, *filter(None, [self.pooled])))
+
+    @property
+    def texts(self) -> list[str]:
+        return list(dict.fromkeys(str(source.distribution) for source in self))
+
+    def located(self, formula: Node) -> Node:
+        """The formula with each term's regimes as its `selected`, in place of their fixed values."""
+
+        def locate(term: Node) -> Node:
+            if not isinstance(term, Atom):
+                return term
+            term = replace(term, given=(*term.given, *(Event(s, 1) for s in term.selected)))
+            giving = [source for source in self if source.gives(term)]
+            regimes = sorted({regime for source in giving for regime in source.regimes})
+            given = tuple(
+                event
+                for event in term.given
+                if any(self.apart[at].fixed.get(event.variable) != event.value for at in regimes)
+            )
+            return replace(term, given=given, selected=tuple(map(str, regimes)))
+
+        return map_leaves(formula, locate)

@@ -1,0 +1,1 @@
+"""Estimation from several sources: trials, surveys, selected samples and partial tables."""
