@@ -19,6 +19,7 @@ FACTORS = {
     "dependence": ("none", "none", "8 sites", "40 sites", "patients", "serial"),
     "missing": ("none", "none", "outcome", "covariate", "both"),
 }
+POPULATIONS = ("cohort", "survey")  # that a study's effect is generalised, or transported, to
 COVARIATES = ["Z0", "Z1", "Z2", "B"]
 GRAPH = "{Z0 Z1 Z2 B} -> {X Y}; X -> Y; Z0 -> Z1"
 _OVERLAP = {"trial": 0, "good": 0.7, "limited": 1.5}  # the spread of the propensity's log odds
@@ -34,12 +35,16 @@ class Cell:
     dependence: str
     missing: str
     seed: int
+    population: str = "study"
 
     @property
     def is_sensible(self) -> bool:
         chance = self.outcome in ("binary", "rare")
         fits = {"OR": chance, "RR": chance or self.outcome == "count"}.get(self.estimand, True)
         randomised = self.dependence != "8 sites" or self.overlap == "trial"
+        if self.population != "study":
+            unordered = self.dependence not in ("8 sites", "serial")
+            fits &= unordered and self.estimand not in ("ATT", "ATC") and self.rows > 120
         return fits and randomised and (self.outcome != "rare" or self.rows > 120)
 
     @cached_property
@@ -77,6 +82,16 @@ class Cell:
         own, third = rng.normal(size=(2, len(first)))
         return np.array([first, 0.4 * first + 0.84**0.5 * own, third, rng.random(len(first)) < 0.5])
 
+    def _entry(self, z: np.ndarray) -> np.ndarray:
+        """The probability of being in the study. A cluster enters as a whole."""
+        if self.population == "study":
+            return np.ones(z.shape[1])
+        own = (0.4 * z[2] + 0.25 * np.abs(z[1]) - 0.4 * z[3]) * (self.dependence == "none")
+        return special.expit(0.7 * z[0] + own)
+
+    def _target(self, entry: np.ndarray) -> np.ndarray:
+        return 1.0 - entry * (self.population == "survey")
+
     def _population(self, score: np.ndarray) -> np.ndarray:
         return {"ATT": score, "ATC": 1 - score}.get(self.estimand, np.ones(len(score)))
 
@@ -89,9 +104,10 @@ class Cell:
     @cached_property
     def truth(self) -> float:
         rng = np.random.default_rng(0)
-        score, linear = self._models(self._covariates(rng, rng.normal(size=1_000_000)))
+        score, linear = self._models(z := self._covariates(rng, rng.normal(size=1_000_000)))
+        shares = self._population(score) * self._target(self._entry(z))
         means = self._mean(linear, self._spread)
-        return float(self._contrast(np.average(means, axis=1, weights=self._population(score))))
+        return float(self._contrast(np.average(means, axis=1, weights=shares)))
 
     def _groups(self, rng: np.random.Generator) -> np.ndarray:
         count = {"8 sites": 8, "40 sites": 40, "patients": self.rows // 4}.get(self.dependence)
@@ -122,9 +138,15 @@ class Cell:
         }.get(self.outcome, lambda: rng.random(self.rows) < mean)() * 1.0
         frame = pd.DataFrame(dict(zip(COVARIATES, z))).assign(X=x * 1, Y=y, id=groups)
         seen = self._lose_values(frame, rng)
+        entry, entered = self._entry(z), np.ones(self.rows, bool)
+        if self.population != "study":
+            entered = rng.random(groups[-1] + 1)[groups] < entry
+            frame.loc[~entered, COVARIATES] = z.T[~entered]
+            frame = frame.assign(X=frame["X"].where(entered), Y=frame["Y"].where(entered))
+            frame["S"], seen = entered * 1, seen * entered * self._target(entry) / entry
         means, population = self._mean(linear, self._spread), self._population(score)
         arms, scores = np.array([~x, x]), np.array([1 - score, score])
-        members = {"ATT": x, "ATC": ~x}.get(self.estimand, np.ones(self.rows))
+        members = {"ATT": x, "ATC": ~x}.get(self.estimand, self._target(entered))
         one_step = members * means + arms / scores * population * seen * (y - means)
         return frame, float(self._contrast(one_step.sum(axis=1) / members.sum()))
 
@@ -152,10 +174,10 @@ class Cell:
         return 2 * stats.t.ppf(0.975, freedom) * float(np.nanstd(values))
 
 
-def cells(count: int, seed: int) -> list[Cell]:
+def cells(count: int, seed: int, populations: tuple[str, ...] = ("study",)) -> list[Cell]:
     rng, found = np.random.default_rng(seed), []
     while len(found) < count:
         levels = (options[rng.integers(len(options))] for options in FACTORS.values())
-        cell = Cell(*levels, int(rng.integers(2**31)))
+        cell = Cell(*levels, int(rng.integers(2**31)), populations[len(found) % len(populations)])
         found += [cell] * cell.is_sensible
     return found

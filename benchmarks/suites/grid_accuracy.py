@@ -1,7 +1,6 @@
 """Coverage and width on studies drawn at random from a crossed grid. About 20 minutes on a core."""
 
 from collections.abc import Iterator
-from dataclasses import astuple
 
 import numpy as np
 
@@ -16,8 +15,10 @@ def _interval(cell: Cell, frame) -> tuple[float, float]:
     """A refusal, or an answer with no interval, counts as a miss."""
     role = {"none": {}, "serial": {"time": "id"}}.get(cell.dependence, {"cluster": "id"})
     table = wf.read_table(frame, **role) if role else frame.drop(columns="id")
+    graph = GRAPH + "; {Z0 Z1 Z2 B} -> S" * (cell.population != "study")
+    query = f"{cell.estimand}(X, Y{' | S=0' * (cell.population == 'survey')})"
     try:
-        return wf.estimate(table, f"{cell.estimand}(X, Y)", GRAPH).interval or (np.nan, np.nan)
+        return wf.estimate(table, query, graph).interval or (np.nan, np.nan)
     except wf.WhyforeError:
         return np.nan, np.nan
 
@@ -38,13 +39,16 @@ def _row(name: str, figures: np.ndarray) -> list:
     return [name, len(figures), *shares, f"{np.median(width):.2f}×", f"{width.max():.2f}×"]
 
 
-def run() -> Iterator[Results]:
-    grid = cells(CELLS, SEED)
+def grid_results(name: str, grid: list[Cell], factors: dict[str, tuple]) -> Results:
     figures = np.array([measured(cell) for cell in grid])
     rows = [_row("all", figures)]
-    for place, (factor, levels) in enumerate(FACTORS.items()):
+    for factor, levels in factors.items():
         for level in dict.fromkeys(levels):
-            if (own := np.array([astuple(cell)[place] == level for cell in grid])).any():
+            if (own := np.array([getattr(cell, factor) == level for cell in grid])).any():
                 rows.append(_row(f"{factor}: {level}", figures[own]))
     header = ["cells", "number", "mean coverage", "least", "median width over oracle's", "greatest"]
-    yield Results("coverage_grid", header, rows)
+    return Results(name, header, rows)
+
+
+def run() -> Iterator[Results]:
+    yield grid_results("coverage_grid", cells(CELLS, SEED), FACTORS)

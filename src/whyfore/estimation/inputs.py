@@ -114,7 +114,10 @@ def table_for(
     # A node that bears on nothing may still be a misspelling that cut off one of the edges.
     require_columns(needed | {name for name in absent if nearest(name, present)}, present)
     wanted = set(graph.observed).difference(absent, acting)
+    wanted |= (entries := graph.selected.intersection(present))
     table = read_table(data, columns=[*sorted(wanted), *extra], cluster=cluster)
+    if entries := {name for name in entries if _has_both_sides(table, name, names)}:
+        graph = graph.marking(selected=graph.selected - entries)
     if acting:
         cells = {node: table.frame[name].isna() * 1 for node, name in acting.items()}
         table = table.with_columns(cells, ColumnType(BINARY, (0, 1)))
@@ -127,6 +130,14 @@ def table_for(
         told = f"The table lacks {listed(absent)}, which this answer does not need."
         notes.append(Note("columns-absent", told, absent))
     return table, graph, notes
+
+
+def _has_both_sides(table: Table, selection: str, asked: Collection[str]) -> bool:
+    """Whether the rows that were not selected are there too, as the rest of a trial's cohort."""
+    if len(table.schema[selection].levels) != 2:
+        return False
+    seen = table.frame[[name for name in asked if name in table.schema]].notna()
+    return not seen.groupby(table.frame[selection], observed=True).any().all(axis=None)
 
 
 def _with_selection(table: Table, names: Collection[str]) -> Table:

@@ -113,7 +113,9 @@ class Source:
             raise WhyforeError(
                 "Refutation needs the effect of one treatment on one outcome; ask for ATE(X, Y)."
             )
-        return refute(self.data, self.graph, self.design, outcomes, exposures, alpha, seed)
+        population = self.data.sources and self.data.sources.population
+        graph = self.graph.marking(latent={*self.graph.latent, population}) if population else self.graph
+        return refute(self.data, graph, self.design, outcomes, exposures, alpha, seed)
 
 
 def _design(answerer: Answerer, graph: Graph, answer: Answer) -> Design | None:

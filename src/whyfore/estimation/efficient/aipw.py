@@ -7,7 +7,7 @@ doi:10.1080/01621459.1994.10476818.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -136,6 +136,7 @@ class Adjusted:
     Attributes:
         values: one for each dose.
         influence: rows by doses.
+        towards: the projection for the rows under other weights, whose mean is 1.
     """
 
     study: Study
@@ -143,6 +144,7 @@ class Adjusted:
     influence: np.ndarray
     projection: Projection
     propensity: Propensity | None = None
+    towards: Callable[[np.ndarray], Projection] | None = None
 
     @property
     def estimates(self) -> list[InfluenceEstimate]:
@@ -223,14 +225,18 @@ def adjust_arms(
         robust=True,
     )
     weights = np.column_stack([propensity.weights(arm, among) for arm in arms])
-    projection = fit.project(
-        setting_of(study, arms), population, weights, _in_propensity(propensity, arms, target)
-    )
+    setting, forced, widening = setting_of(study, arms), _in_propensity(propensity, arms, target), 1.0
     if isinstance(fit, Regression) and isinstance(propensity.fit, Regression):
         # The one-step's remainder is the product of the two fits' errors. It is of the order of
         # the standard error where the outcome is too tangled for its terms, so it is counted.
         # Choosing and shrinking each fit's terms adds a little, which shows with few rows.
         own, other = fit.freedom(), propensity.fit.freedom()
         remainder = (fit.freedom(tangled=True) * other + _CHOICE * (own + other)) / study.size
-        projection = replace(projection, noise=projection.noise * math.sqrt(1 + remainder))
-    return Adjusted(study, *one_step(study, projection, population), projection, propensity)
+        widening = math.sqrt(1 + remainder)
+
+    def towards(shares: np.ndarray) -> Projection:
+        found = fit.project(setting, population * shares, weights * shares[:, None], forced)
+        return replace(found, noise=found.noise * widening)
+
+    projection = towards(np.ones(len(target)))
+    return Adjusted(study, *one_step(study, projection, population), projection, propensity, towards)

@@ -18,7 +18,7 @@ from whyfore.estimation.question import Shift
 from whyfore.estimation.rows.data import Values
 from whyfore.estimation.study import Study
 from whyfore.stats.quantiles import quantiles
-from whyfore.stats.regression.fit import Forced, Setting
+from whyfore.stats.regression.fit import Forced, Projection, Setting
 
 _NODES = 24
 _BESIDE = 25  # observations on either side of a dose, for a kink there to show
@@ -79,14 +79,19 @@ class DoseResponse:
         setting = Setting(study.columns(self.treatments), np.concatenate(grids), mix)
         shifted = any(isinstance(value, Shift) for dose in doses for _, value in dose)
         kinks = None if shifted or smooth else self._kinks(setting)
-        projection = self.fit.project(setting, everyone, self._weights(setting, shifted), kinks)
+        weights = self._weights(setting, shifted)
+
+        def towards(shares: np.ndarray) -> Projection:
+            return self.fit.project(setting, shares, weights * shares[:, None], kinks)
+
+        projection = towards(everyone)
         values, influence = one_step(study, projection, everyone)
         for place, dose in enumerate(doses):
             if (at := _shifted(dose)) is not None:  # the observed doses are a sample too
                 moved = study.values(dose[at][0]) + dose[at][1].step
                 response = np.interp(moved, grids[place][:, at], projection.means[owner == place])
                 influence[:, place] += response - study.mean(response)
-        return Adjusted(study, values, influence, projection)
+        return Adjusted(study, values, influence, projection, towards=towards)
 
     def _kinks(self, setting: Setting) -> Forced | None:
         own, points = [], []

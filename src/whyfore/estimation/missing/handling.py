@@ -12,7 +12,7 @@ import numpy as np
 from whyfore.core.errors import counted, listed
 from whyfore.core.notes import Note
 from whyfore.estimation.answer import Handled
-from whyfore.estimation.missing.imputation import Imputation
+from whyfore.estimation.missing.imputation import Imputation, Roles
 from whyfore.estimation.missing.outcomes import Augmentation
 from whyfore.estimation.missing.patterns import Cells, empty_strata, filled, incomplete, is_missing
 from whyfore.estimation.missing.pooling import Estimates, Pooled

@@ -1,9 +1,9 @@
 """Generalising and transporting a study's effect, doubly robustly.
 
-AIPW within the study gives each of its rows a pseudo-outcome, whose mean given the covariates is
-the potential outcome's. Those are regressed on the covariates that the target has too, the
-predictions are averaged over the target, and the residuals are weighted by the inverse probability
-or odds of participation. It is right if, at each of the two stages, either model is.
+The outcome regression is fitted in the study, and its predictions are averaged over the target. Its
+residuals are weighted by the inverse of both the propensity score and the probability, or odds, of
+participation. That is right if the regression is, or if both of those are. Where the target lacks
+some of the study's covariates, the predictions are regressed again on those that it has.
 """
 
 from collections.abc import Mapping
@@ -16,7 +16,8 @@ from whyfore.core.errors import listed
 from whyfore.core.names import unused_name
 from whyfore.core.notes import Note
 from whyfore.estimation.answer import Answer
-from whyfore.estimation.efficient.aipw import Propensity
+from whyfore.estimation.efficient.aipw import Propensity, one_step
+from whyfore.estimation.efficient.batches import Batch
 from whyfore.estimation.efficient.estimator import Efficient
 from whyfore.estimation.efficient.targets import Target, target_of
 from whyfore.estimation.inference.influence import InfluenceEstimate
@@ -27,7 +28,7 @@ from whyfore.estimation.question import Shift
 from whyfore.estimation.rows.data import Data, Values, spelt
 from whyfore.estimation.sources.plans import Transfer
 from whyfore.estimation.study import Study
-from whyfore.stats.regression.fit import Regression, Setting
+from whyfore.stats.regression.fit import Projection, Regression, Setting
 from whyfore.stats.sample import Sample
 from whyfore.table.schema import BINARY, ColumnType
 
@@ -44,7 +45,7 @@ class Transport:
         self.marks = {name for source in data.sources.apart for name in source.fixed}
         route = tuple((self._in_study(t), (how.study,)) for t, how in transfers.items())
         self.within = {plans: Efficient(data, tuple(r for r in route if r[1] == plans)) for _, plans in route}
-        self.stages: dict[tuple[Transfer, Values], Participation] = {}
+        self.stages: dict[tuple[Transfer, Batch], Participation] = {}
 
     def _in_study(self, target: Target) -> Target:
         given = tuple(pair for pair in target.given if pair[0] not in self.marks)
@@ -59,12 +60,16 @@ class Transport:
         how, own = self.transfers[target], self.in_study(target)
         if how.study.regimes == how.target:
             return own
-        key = how, self._in_study(target).given
-        if key not in self.stages:
-            batches = self.within[how.study,].batches
-            study = next(one.study for one in batches if one.given == key[1])
-            self.stages[key] = Participation(study, *key)
-        return self.stages[key].carried(own)
+        given = self._in_study(target).given
+        doses = tuple(pair for pair in target.doses if pair[0] in how.study.treatments)
+        batch = next(
+            one
+            for one in self.within[how.study,].batches
+            if (one.outcome, one.given) == (target.outcome, given) and doses in one.doses
+        )
+        if (how, batch) not in self.stages:
+            self.stages[how, batch] = Participation(batch.study, how, given)
+        return self.stages[how, batch].carried(batch, batch.doses.index(doses))
 
     def account(self) -> Answer:
         answers = [one.account() for one in self.within.values()]
@@ -78,7 +83,7 @@ class Transport:
         return replace(
             answer,
             method=stage.method,
-            studies=studies + [one.everyone for one in self.stages.values()],
+            studies=studies + [one.target for one in self.stages.values()],
             assumptions=(*answer.assumptions, *assumed),
             notes=(*answer.notes, *stage.notes),
             participation=tuple(self.stages.values()),
@@ -100,6 +105,7 @@ class Participation:
                 f"No row of the target population has {spelt(subgroup)}; bring such rows.",
                 dict(subgroup),
             )
+        self.target = Study(data, self.names, target)
         data, self.arms = _with_sides(data, study.used, target, self.nested)
         self.everyone = Study(data, [*self.names, self.arms[0][0][0]], study.used | target)
         self.inside = Study(data, self.names, study.used)
@@ -114,36 +120,45 @@ class Participation:
         self.weights[self.everyone.rows] = self.propensity.weights(self.arms[0], self.among)
         self.weights /= self.inside.mean(self.weights[self.inside.rows])
 
-    def carried(self, own: InfluenceEstimate) -> InfluenceEstimate:
-        """From an estimate for the study's rows, that for the target's."""
-        inside, names, counts = self.inside, self.names, self.inside.data.counts
-        share = inside.sampling / inside.size
-        pseudo = own.value + np.divide(own.errors[inside.rows], share)  # type: ignore[index]
+    def carried(self, batch: Batch, dose: int) -> InfluenceEstimate:
+        """The target's mean outcome under one of the doses that a batch of the study has."""
+        inside, adjusted, counts = self.inside, batch.adjusted, self.inside.data.counts
+        own = batch.target if adjusted is None else adjusted.projection.steady[:, dose]
+        predicted, stage = self._standardised(own)
+        weights = stage.weights[:, 0]
+        value = (counts * self.shares) @ predicted + inside.mean(weights * stage.residuals)
+        noise, pulls, leverage = weights * stage.noise, weights, stage.leverage
+        if adjusted is not None and adjusted.towards is not None:
+            found = adjusted.towards(weights)
+            pulls, leverage = found.weights[:, dose], found.leverage
+            shift = weights * (found.predictions[:, dose] - own)
+            value += inside.mean(shift + pulls * found.residuals)
+            # Beyond the one-step's, the influence has that of the doses, where they are raised.
+            within = one_step(inside, adjusted.projection, np.ones(len(own)))[1]
+            noise += pulls * found.noise + weights * (adjusted.influence - within)[:, dose]
+        carried = inside.influence(value, noise, pulls, leverage)
+        return replace(carried, errors=carried.errors + self.shares * (predicted - value))
+
+    def _standardised(self, own: np.ndarray) -> tuple[np.ndarray, Projection]:
+        """Predictions of `own` in the target, and weights that balance the terms behind them."""
+        inside, names, rows = self.inside, self.names, self.everyone.rows
         fit = fit_nuisance(
             inside,
             names,
-            pseudo,
-            free=names if inside.can_afford(names, pseudo, _ROWS_PER_SLOPE) else (),
-            saturated=is_saturated(self.everyone, names, inside.used[self.everyone.rows]),
+            own,
+            free=names if inside.can_afford(names, own, _ROWS_PER_SLOPE) else (),
+            saturated=is_saturated(self.everyone, names, inside.used[rows]),
             robust=True,
         )
         weights = self.weights[inside.rows]
-        projection = fit.project(_AS_OBSERVED, weights, weights[:, None])
+        found = fit.project(_AS_OBSERVED, weights, weights[:, None])
         if isinstance(fit, Regression):
-            rows = self.everyone.rows
-            excess = counts * self.shares
-            excess[inside.rows] -= inside.counts * share * weights
+            excess = inside.data.counts * self.shares
+            excess[inside.rows] -= inside.weights * weights / inside.size
             values = np.column_stack([inside.data.coded(name)[rows] for name in names])
             weights = weights + fit.balancing(values, excess[rows]) * inside.size
         predicted = predicted_for(fit, inside, names, self.shares > 0)
-        value = (counts * self.shares) @ predicted + inside.mean(weights * projection.residuals)
-        pulls = np.broadcast_to(own.weights, len(counts))[inside.rows] / share
-        found = inside.influence(
-            value, weights * projection.noise, weights * pulls, projection.leverage
-        )
-        errors = found.errors + self.shares * (predicted - value)
-        leverage = np.maximum(found.leverage, own.leverage)
-        return replace(found, errors=errors, leverage=leverage)
+        return predicted, replace(found, weights=weights[:, None])
 
     @property
     def method(self) -> str:
