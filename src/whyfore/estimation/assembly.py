@@ -41,6 +41,8 @@ def assemble(
     if studies:
         eligible &= np.logical_or.reduce([study.eligible for study in studies])
         used = np.logical_or.reduce([study.used for study in studies])
+    elif data.sources:  # no rows are expected to have every variable
+        used = eligible
     lost = round(data.counts @ (eligible & ~used))
     fields: dict[str, Any] = {"method": "each effect that the graph's class allows"}
     if len(found) == 1:

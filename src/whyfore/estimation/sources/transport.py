@@ -28,12 +28,11 @@ from whyfore.estimation.question import Shift
 from whyfore.estimation.rows.data import Data, Values, spelt
 from whyfore.estimation.sources.plans import Transfer
 from whyfore.estimation.study import Study
-from whyfore.stats.regression.fit import Projection, Regression, Setting
+from whyfore.stats.regression.fit import Regression
 from whyfore.stats.sample import Sample
 from whyfore.table.schema import BINARY, ColumnType
 
 _ROWS_PER_SLOPE = 6
-_AS_OBSERVED = Setting((), np.empty((1, 0)), np.ones((1, 1)))
 
 
 class Transport:
@@ -123,11 +122,15 @@ class Participation:
     def carried(self, batch: Batch, dose: int) -> InfluenceEstimate:
         """The target's mean outcome under one of the doses that a batch of the study has."""
         inside, adjusted, counts = self.inside, batch.adjusted, self.inside.data.counts
-        own = batch.target if adjusted is None else adjusted.projection.steady[:, dose]
-        predicted, stage = self._standardised(own)
-        weights = stage.weights[:, 0]
-        value = (counts * self.shares) @ predicted + inside.mean(weights * stage.residuals)
-        noise, pulls, leverage = weights * stage.noise, weights, stage.leverage
+        own = noisy = batch.target
+        if adjusted is not None:
+            # With no noise, a regression would follow every wiggle, and the weights with it.
+            own = adjusted.projection.steady[:, dose]
+            noisy = own + adjusted.projection.residuals
+        predicted, weights = self._standardised(noisy)
+        left = own - predicted[inside.rows]
+        value = (counts * self.shares) @ predicted + inside.mean(weights * left)
+        noise, pulls, leverage = weights * left, weights, None
         if adjusted is not None and adjusted.towards is not None:
             found = adjusted.towards(weights)
             pulls, leverage = found.weights[:, dose], found.leverage
@@ -139,7 +142,7 @@ class Participation:
         carried = inside.influence(value, noise, pulls, leverage)
         return replace(carried, errors=carried.errors + self.shares * (predicted - value))
 
-    def _standardised(self, own: np.ndarray) -> tuple[np.ndarray, Projection]:
+    def _standardised(self, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Predictions of `own` in the target, and weights that balance the terms behind them."""
         inside, names, rows = self.inside, self.names, self.everyone.rows
         fit = fit_nuisance(
@@ -151,14 +154,12 @@ class Participation:
             robust=True,
         )
         weights = self.weights[inside.rows]
-        found = fit.project(_AS_OBSERVED, weights, weights[:, None])
         if isinstance(fit, Regression):
             excess = inside.data.counts * self.shares
             excess[inside.rows] -= inside.weights * weights / inside.size
             values = np.column_stack([inside.data.coded(name)[rows] for name in names])
             weights = weights + fit.balancing(values, excess[rows]) * inside.size
-        predicted = predicted_for(fit, inside, names, self.shares > 0)
-        return predicted, replace(found, weights=weights[:, None])
+        return predicted_for(fit, inside, names, self.shares > 0), weights
 
     @property
     def method(self) -> str:

@@ -1,4 +1,4 @@
-"""InfluenceEstimate and logistic ridge regression whose penalties are learned from the data.
+"""Linear and logistic ridge regression whose penalties are learned from the data.
 
 Terms come in groups, and a group's coefficients share one prior variance, set by MacKay's
 fixed-point iteration on the marginal likelihood. A group that explains nothing shrinks away.
