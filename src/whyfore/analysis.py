@@ -1,5 +1,6 @@
 """The main job: a table, a graph that is given or learned, an answer, and a report."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
@@ -18,7 +19,7 @@ from whyfore.estimation.inputs import as_one_table, graph_for, require_columns
 from whyfore.estimation.result import Estimate
 from whyfore.estimation.rows.clusters import cluster_column
 from whyfore.estimation.rows.units import adjusts_for_unit, without_roles
-from whyfore.estimation.sources.stacking import are_several
+from whyfore.estimation.sources.stacking import tables_in
 from whyfore.graph.formats.dagitty import quoted
 from whyfore.graph.formats.drawing import svg
 from whyfore.graph.formats.files import as_graph
@@ -127,24 +128,21 @@ def analyze(
         options: those of `estimate`; those of `read_table` that say what a file leaves open, and
             its `unit` and `time`; and, when the graph is learned, those of `discover`.
     """
-    asked = [] if query is None else list(variables(parse_query(query)))
+    parsed = None if query is None else parse_query(query)
+    asked = list(variables(parsed)) if parsed else []
     estimating = {name: options.pop(name) for name in ESTIMATE_OPTIONS if name in options}
+    estimating |= {name: list(own) for name, own in estimating.items() if isinstance(own, Iterator)}
     named = map(estimating.get, ("survey_weights", "duration"))
     weighting = [name for name in named if isinstance(name, str)]
-    inputs = tuple(str(source) for source in (data, graph, knowledge) if is_path(source))
+    inputs = tuple(map(str, filter(is_path, (*(tables_in(data) or [data]), graph, knowledge))))
     reading = {name: options.pop(name) for name in READING_OPTIONS if name in options}
     layout: dict[str, Any] = {
         name: options.pop(name) for name in ("unit", "time") if name in options
     }
     data, sources = rereadable(data), options.pop("sources", None)
-    graph = graph if format is None else _in_format(graph, format)
-    if are_several(data):
-        inputs += tuple(map(str, filter(is_path, data.values() if isinstance(data, dict) else data)))
-    if is_several(estimating.get("adjust")):
-        estimating["adjust"] = list(estimating["adjust"])
+    graph = _in_format(graph, format)
     columns = map(estimating.get, ("duration", "running", "cluster", "instrument", "adjust"))
-    parsed, weights = query and parse_query(query), estimating.get("survey_weights")
-    head = as_one_table(data, sources, parsed or None, graph, columns, weights, **reading)
+    head = as_one_table(data, sources, parsed, graph, columns, estimating.get("survey_weights"), **reading)
     data, reading = head, reading if head is data else {}
     if (
         graph is None
@@ -215,7 +213,9 @@ def analyze(
     return Analysis(graph, checked, found, answer or None, told, table, inputs, adjust is not None)
 
 
-def _in_format(graph: Any, format: str) -> Graph:
+def _in_format(graph: Any, format: str | None) -> Any:
+    if format is None:
+        return graph
     if not is_path(graph):
         raise WhyforeError("`format` applies only to a graph's file or text; leave it out.")
     return as_graph(cast(FilePath, graph), format)

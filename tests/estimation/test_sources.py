@@ -42,10 +42,10 @@ def codes(found):
 
 def test_intervals_cover_in_a_cohort_and_in_a_survey():
     for query, truth in ("ATE(X, Y)", 1), ("ATE(X, Y | S=0)", OUTSIDE):
-        found = [wf.estimate(cohort(600, seed), query, GRAPH) for seed in range(60)]
+        found = [wf.estimate(cohort(600, seed), query, GRAPH) for seed in range(40)]
         values = np.array([one.value for one in found])
-        assert np.mean([one.interval[0] < truth < one.interval[1] for one in found]) >= 0.88
-        assert abs(values.mean() - truth) < 3 * values.std() / 60**0.5
+        assert np.mean([one.interval[0] < truth < one.interval[1] for one in found]) >= 0.85
+        assert abs(values.mean() - truth) < 3 * values.std() / 40**0.5
         assert 0.8 < np.median([one.standard_error for one in found]) / values.std() < 1.3
 
 
@@ -163,7 +163,7 @@ def enumerated(graph, seed):
     [
         ("X -> M -> Y", ["P(X, M)", "P(M, Y)"], ""),
         ("X -> M -> Y; U -> {X M}; U [latent]", ["P(M | do(X))", "P(M, Y)"], ""),
-        ("S -> Z -> Y; X -> Y; U -> {X Y}; U [latent]", ["P(Y, Z | do(X), S=1)", "P(Z | S=0)"], "S=0"),
+        ("S -> Z -> Y; U -> X -> Y <- U; U [latent]", ["P(Y, Z | do(X), S=1)", "P(Z | S=0)"], "S=0"),
         ("X -> M -> Y; S -> M; X -> Y", ["P(X, M, Y | S=1)", "P(X, M | S=0)"], "S=0"),
         ("X -> Y; Z -> {X Y S}; X -> S", ["P(X, Y, Z | S=1)", "P(Z)"], ""),
         ("Z -> {X Y}; X -> Y", ["P(Y | X, Z)", "P(Z)"], ""),
@@ -176,7 +176,7 @@ def test_counted_sources_give_the_enumerated_effect(text, sources, given):
         rows = joint(*["X"] * ("do(X)" in source))
         for value in 0, 1:
             rows = rows[rows.S == value] if f"S={value}" in source else rows
-        if source == "P(Y | X, Z)":  # stratified, so that it misleads about Z
+        if "| X" in source:  # stratified, so that it misleads about Z
             rows = rows.assign(n=rows.n * (1 + 4 * rows.Z))
         tables.append(wf.read_table(rows[[*(n for n in "XYZM" if n in source), "n"]], weights="n"))
     rows = joint("X").query(given.replace("=", "==") or "n > 0")

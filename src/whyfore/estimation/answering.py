@@ -239,7 +239,11 @@ class Answerer:
     def bounded(self, graph: Graph, reason: Note) -> Answer:
         """Bounds, if the question's variables are discrete. `reason` says why they are needed."""
         names = variables(as_indicators(self.question.tree))
-        if graph.kind in ANCESTRAL_KINDS or self.data.sources or not all(map(self.data.labels, names)):
+        if (
+            graph.kind in ANCESTRAL_KINDS
+            or self.data.sources
+            or not all(map(self.data.labels, names))
+        ):
             return self._nothing(reason)
         from whyfore.estimation.bounds.bound import bound
         from whyfore.estimation.bounds.query import OutOfReach

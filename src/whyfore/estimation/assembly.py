@@ -16,7 +16,8 @@ from whyfore.estimation.diagnostics.source import Source
 from whyfore.estimation.graphs.possible import Possibility
 from whyfore.estimation.inference.intervals import Reading
 from whyfore.estimation.question import Question
-from whyfore.estimation.result import Estimate, Figure
+from whyfore.estimation.result import Estimate
+from whyfore.estimation.figures import Figure
 from whyfore.estimation.rows.data import AtMost
 from whyfore.graph.graph import Graph
 from whyfore.query.syntax import variables

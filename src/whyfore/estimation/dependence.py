@@ -14,6 +14,7 @@ from whyfore.estimation.nuisance.positivity import PositivityViolation
 from whyfore.estimation.question import Question
 from whyfore.estimation.rows.clusters import (
     Dependence,
+    candidates_in,
     declared_clusters,
     evident_dependence,
     measured_once,
@@ -77,14 +78,14 @@ def _dependence(
     data: Data, question: Question, whole: InfluenceEstimate | None
 ) -> Dependence | None:
     """What the answer's influence function shows; without one, that of a crude association."""
-    if data.table.unread is None or data.table.unread.empty:
+    if not (candidates := candidates_in(data.table)):
         return None
-    if whole and (shown := evident_dependence(data.table, whole.errors, whole.weights)):
+    if whole and (shown := evident_dependence(candidates, whole.errors, whole.weights)):
         return shown
     x, y = (
         np.nan_to_num(standardised(data.numbers(names[0]))) if names else 1.0
         for names in (question.treatments, question.outcomes)
     )
-    shown = evident_dependence(data.table, centred(np.asarray(x * y)), x)
+    shown = evident_dependence(candidates, centred(np.asarray(x * y)), x)
     # A curve in a cluster's own measurement can pass through each cluster, and hide its error.
     return shown if shown and (whole is None or any(measured_once(data, shown.clusters))) else None

@@ -275,7 +275,11 @@ def _graph_of(g: Any) -> tuple["Discovery | None", Graph]:
 
 def _instrument_hint(answerer: Answerer, found: list[Possibility]) -> list[Note]:
     effect = answerer.question.effect
-    if not (found[0].answer.identified or answerer.data.sources) and effect and effect.name == "ATE":
+    if (
+        not (found[0].answer.identified or answerer.data.sources)
+        and effect
+        and effect.name == "ATE"
+    ):
         with suppress(WhyforeError):  # the criterion is not for every kind of graph
             if offered := instruments(found[0].graph, effect.treatment, effect.outcome):
                 names = [one.instrument for one in offered]

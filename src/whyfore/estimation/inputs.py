@@ -12,7 +12,7 @@ from whyfore.estimation.graphs.classes import possible_ancestors
 from whyfore.estimation.graphs.stated import Stated, stated_graph
 from whyfore.estimation.instrumental import LINEARITY, MONOTONICITY
 from whyfore.estimation.rows.data import Data
-from whyfore.estimation.sources.stacking import are_several, stacked
+from whyfore.estimation.sources.stacking import tables_in, stacked
 from whyfore.graph.graph import Graph, require_graph
 from whyfore.graph.missingness import hiding_missingness, missingness_nodes
 from whyfore.graph.question import require_observed
@@ -34,12 +34,12 @@ def as_one_table(
     **reading: Any,
 ) -> Any:
     """Several tables, stacked. `options` are those that may name further columns."""
-    if not (are_several(data) or sources is not None or getattr(data, "regime", None)):
+    if not (tables_in(data) or sources is not None or getattr(data, "regime", None)):
         return data
     graph = None if g is None else require_graph(getattr(g, "graph", g))
     given = [one for one in options if isinstance(one, str) or is_several(one)]
     if graph is None and not given:
-        if sources is None and not are_several(data):
+        if sources is None and not tables_in(data):
             return data
         raise WhyforeError("To combine tables or sources, give a graph or `adjust`.")
     named = [*(variables(query) if query else ()), *(n for one in given for n in as_names(one))]
@@ -116,8 +116,8 @@ def table_for(
     wanted = set(graph.observed).difference(absent, acting)
     wanted |= (entries := graph.selected.intersection(present))
     table = read_table(data, columns=[*sorted(wanted), *extra], cluster=cluster)
-    if entries := {name for name in entries if _has_both_sides(table, name, names)}:
-        graph = graph.marking(selected=graph.selected - entries)
+    if ordinary := {name for name in entries if _has_both_sides(table, name, names)}:
+        graph = graph.marking(selected=graph.selected - ordinary)
     if acting:
         cells = {node: table.frame[name].isna() * 1 for node, name in acting.items()}
         table = table.with_columns(cells, ColumnType(BINARY, (0, 1)))

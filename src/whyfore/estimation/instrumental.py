@@ -25,7 +25,8 @@ from whyfore.estimation.inference.variance import covariance, degrees_of_freedom
 from whyfore.estimation.missing.handling import runs_of
 from whyfore.estimation.missing.recovery import Needs
 from whyfore.estimation.question import Question, Shift
-from whyfore.estimation.result import Figure, figure
+from whyfore.estimation.figures import Figure
+from whyfore.estimation.figures import figure
 from whyfore.estimation.rows.data import Data, Outcome, Values, spelt
 from whyfore.estimation.study import Study
 from whyfore.graph.graph import Graph

@@ -19,6 +19,9 @@ from whyfore.core.errors import (
 )
 from whyfore.core.notes import Note
 from whyfore.core.results import Result
+from whyfore.estimation.figures import Figure, figure, figure_in, probability, span
+from whyfore.estimation.findings import Overlap, Refutation, Sensitivity
+from whyfore.estimation.inference.intervals import Interval
 
 if TYPE_CHECKING:
     from whyfore.estimation.conditional.heterogeneity import Heterogeneity
@@ -29,43 +32,6 @@ if TYPE_CHECKING:
     from whyfore.estimation.efficient.targets import Target
     from whyfore.graph.graph import Graph
     from whyfore.identification.result import Identification
-
-from whyfore.estimation.inference.intervals import Interval
-
-
-def figure(number: float) -> str:
-    """A number to three or four significant digits, without an exponent where that reads well."""
-    if math.isinf(number):
-        return "∞" if number > 0 else "-∞"
-    return f"{number:,.0f}" if 100 <= abs(number) < 1e12 else f"{number + 0.0:.3g}"
-
-
-def probability(p_value: float) -> str:
-    return f"{p_value:.2g}" if p_value >= 1e-4 else "< 0.0001"
-
-
-def span(interval: Interval) -> str:
-    return f"{figure(interval[0])} to {figure(interval[1])}"
-
-
-@dataclass(frozen=True)
-class Figure:
-    """A labelled number with its interval. `value` is None when it is not identified."""
-
-    label: str
-    value: float | None
-    interval: Interval | None = None
-
-    def __str__(self) -> str:
-        value = "not identified" if self.value is None else figure(self.value)
-        return value + (f" ({span(self.interval)})" if self.interval else "")
-
-
-def figure_in(row: Mapping[Any, Any], label: str = "") -> Figure:
-    """From a frame's row of `value`, `low` and `high`."""
-    interval = None if pd.isna(row["low"]) else (row["low"], row["high"])
-    return Figure(label, None if pd.isna(row["value"]) else row["value"], interval)
-
 
 MEDIATION_LABELS = {
     "total": "Total effect",
@@ -81,107 +47,6 @@ ADDS_UP = (
     "control; the TDE and TIE, with the other as under treatment. So NDE + NIE differs from the "
     "total by the mediated interaction: what the two paths do only together."
 )
-
-
-@dataclass(frozen=True)
-class Overlap:
-    """Whether the arms are comparable: histograms of the first arm's propensity score.
-
-    Attributes:
-        arms: the arms in words, such as "qsmk = 1" and "qsmk = 0".
-        edges: the bins' edges, from 0 to 1.
-        shares: for each arm, the share of its rows in each bin.
-        effective_rows: for each arm, the effective sample size under its weights.
-        unsupported: the share of the population that lies beyond nearly all rows of one arm.
-        effect: the contrast where the arms overlap (the ATO), if overlap is not good.
-        verdict: "good", "fair" or "poor"; `summary` says why, in a sentence.
-    """
-
-    arms: tuple[str, ...]
-    edges: tuple[float, ...]
-    shares: tuple[tuple[float, ...], ...]
-    effective_rows: tuple[float, ...]
-    verdict: str
-    summary: str
-    unsupported: float = 0.0
-    effect: Figure | None = None
-
-    @property
-    def violated(self) -> bool:
-        """Whether positivity fails in practice, so that the estimate is partly a guess."""
-        return self.verdict == "poor" and self.unsupported > 0.1
-
-
-@dataclass(frozen=True)
-class Benchmark:
-    """The most that an unmeasured confounder as strong as one of the covariates could do.
-
-    Attributes:
-        treatment_share, outcome_share: how much of each residual variance it would explain.
-        value: the difference in means, once that confounder is adjusted for.
-    """
-
-    variable: str
-    treatment_share: float
-    outcome_share: float
-    value: float
-
-
-@dataclass(frozen=True)
-class Sensitivity:
-    """How strong a hidden confounder would have to be to explain the effect away.
-
-    Attributes:
-        robustness_value: the share of the residual variance of both treatment and outcome that it
-            must explain. `robustness_value_interval` is the share that brings the interval to 0.
-        e_value, e_value_interval: the same as risk ratios with both treatment and outcome.
-        scale: a confounder that explains shares a of the treatment and b of the outcome can bias
-            the effect by up to `scale * sqrt(a * b / (1 - a))`.
-        benchmark: the bound from the strongest covariate.
-    """
-
-    robustness_value: float
-    robustness_value_interval: float | None
-    e_value: float
-    e_value_interval: float | None
-    scale: float
-    summary: str
-    benchmark: Benchmark | None = None
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Refutation(Result):
-    """Checks that should each find no effect.
-
-    Attributes:
-        tests: a row for each, with check, variable, value, low, high, p_value, adjusted_p_value
-            (Holm's), rejected and verdict. One that could not be run has no numbers.
-        rejected: whether any failed.
-        alpha: at most this share of sound studies fails any.
-    """
-
-    tests: pd.DataFrame
-    rejected: bool
-    alpha: float
-    notes: tuple[Note, ...]
-    _DERIVED = ("verdict",)
-
-    @property
-    def verdict(self) -> str:
-        """The outcome in one sentence."""
-        if not (ran := self.tests["p_value"].count()):
-            return "No check could be run on these data."
-        failed = f"{self.tests['rejected'].sum()} of {counted(ran, 'check')} failed"
-        return f"The estimate is {'in doubt' if self.rejected else 'not refuted'}: {failed}."
-
-    def describe(self) -> str:
-        lines = [self.verdict]
-        for row in self.tests.to_dict("records"):
-            lines.append(f"  {row['check'].capitalize()} {row['variable']}")
-            if not math.isnan(row["value"]):
-                lines[-1] += f": {figure_in(row)}, adjusted p = {row['adjusted_p_value']:.2g}"
-            lines.append(f"    {row['verdict']}")
-        return "\n".join(lines)
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure as Chart
 
-from whyfore.estimation.result import figure_in
+from whyfore.estimation.figures import figure_in
 from whyfore.report.charts import MAIN, MUTED, PAPER, SECOND, chart, finished, shortened
 from whyfore.report.estimate_plots import MOST_ROWS, forest
 

@@ -8,7 +8,12 @@ import pandas as pd
 from matplotlib.figure import Figure as Chart
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
-from whyfore.estimation.result import Estimate, Figure, Overlap, figure, figure_in, span
+from whyfore.estimation.result import Estimate
+from whyfore.estimation.figures import Figure
+from whyfore.estimation.findings import Overlap
+from whyfore.estimation.figures import figure
+from whyfore.estimation.figures import figure_in
+from whyfore.estimation.figures import span
 from whyfore.report.charts import (
     INK,
     MAIN,

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from whyfore.estimation.result import probability
+from whyfore.estimation.figures import probability
 from whyfore.report.charts import (
     MAIN,
     MUTED,

@@ -38,7 +38,8 @@ class Table(Result):
         cluster: the column whose groups are independent of each other, if `unit` is not.
         missing_codes: by column, each number that was taken as missing, and in how many rows.
         source: the file that was read, if any.
-        sources: for a regime, the distribution that its rows are a sample of, where that was stated.
+        sources: for a regime, the distribution that its rows are a sample of, where that was
+            stated.
     """
 
     frame: pd.DataFrame

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from whyfore.core.errors import listed
-from whyfore.estimation.result import figure
+from whyfore.estimation.figures import figure
 from whyfore.query.notation import Text
 from whyfore.table.reading import column_names, read_table
 from whyfore.table.table import Table

@@ -164,7 +164,7 @@ def _types(data: Data, graph: Graph, kept: list[str], ratios: list[Ratio]) -> Ty
     causes, projected = graph.ancestors(kept), graph.projection(kept)
     regimes = {
         at: targets.intersection(kept)
-        for at, targets in enumerate(tally.targets)
+        for at, targets in enumerate(map(frozenset, data.table.targets.values() or [()]))
         if targets & causes <= {*kept} and targets <= graph.index.keys()
     }
     sums = [pieces for ratio in ratios for pieces in ratio]

@@ -27,6 +27,7 @@ from whyfore.estimation.rows.clusters import (
     Dependence,
     cluster_column,
     declared_clusters,
+    candidates_in,
     evident_dependence,
 )
 from whyfore.estimation.rows.lagged import LaggedTable, lagged_table
@@ -152,12 +153,13 @@ def check(
 
 def _dependence(table: Table, examiner: Examiner, findings: list[Finding]) -> Dependence | None:
     """Dependence along an unnamed column that would explain one of the worst failures."""
-    for finding in findings[:3] if table.unread is not None else ():
-        if finding.rejected:
-            first, second = examiner.residuals(finding)
-            one, other = (evident_dependence(table, line, first) for line in (first, second))
-            if one and other and one.note == other.note:
-                return one
+    failed = [finding for finding in findings[:3] if finding.rejected]
+    candidates = candidates_in(table) if failed else []
+    for finding in failed if candidates else ():
+        first, second = examiner.residuals(finding)
+        one, other = (evident_dependence(candidates, line, first) for line in (first, second))
+        if one and other and one.note == other.note:
+            return one
     return None
 
 

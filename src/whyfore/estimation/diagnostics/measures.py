@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from whyfore.estimation.efficient.aipw import Propensity
-from whyfore.estimation.result import Overlap
+from whyfore.estimation.findings import Overlap
 from whyfore.estimation.rows.data import Values, spelt
 from whyfore.stats.quantiles import quantiles
 

@@ -27,7 +27,7 @@ from whyfore.estimation.missing.patterns import filled, incomplete
 from whyfore.estimation.missing.recovery import Needs
 from whyfore.estimation.nuisance.fits import fit_nuisance
 from whyfore.estimation.question import OBSERVED, RAISED, Question
-from whyfore.estimation.result import Refutation
+from whyfore.estimation.findings import Refutation
 from whyfore.estimation.rows.data import Data, Policy
 from whyfore.estimation.study import Study
 from whyfore.graph.graph import Graph

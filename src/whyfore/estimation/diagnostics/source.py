@@ -17,7 +17,7 @@ from whyfore.estimation.efficient.plans import FRONT_DOOR
 from whyfore.estimation.efficient.targets import names_of, target_of
 from whyfore.estimation.inference.intervals import Parts, infer
 from whyfore.estimation.question import Question, Shift
-from whyfore.estimation.result import Refutation
+from whyfore.estimation.findings import Refutation
 from whyfore.estimation.rows.data import Data, spelt
 from whyfore.graph.graph import Graph
 from whyfore.query.syntax import atoms
@@ -45,7 +45,7 @@ class Source:
         question = answerer.question
         weighting = weighting_of(answer.batches, bool(question.effect or not question.symbols))
         if weighting is not None and answer.participation:
-            weighting["weight"] *= sum(one.weights for one in answer.participation)[weighting.index]
+            weighting["weight"] *= np.sum([one.weights for one in answer.participation], 0)[weighting.index]
         design = answer.design or _design(answerer, graph, answer)
         parts = answer.parts or {}
         data = answerer.data
@@ -114,7 +114,11 @@ class Source:
                 "Refutation needs the effect of one treatment on one outcome; ask for ATE(X, Y)."
             )
         population = self.data.sources and self.data.sources.population
-        graph = self.graph.marking(latent={*self.graph.latent, population}) if population else self.graph
+        graph = (
+            self.graph.marking(latent={*self.graph.latent, population})
+            if population
+            else self.graph
+        )
         return refute(self.data, graph, self.design, outcomes, exposures, alpha, seed)
 
 

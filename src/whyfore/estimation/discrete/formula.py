@@ -236,6 +236,7 @@ class Evaluation:
     def _in_regime(self, atom: Atom) -> np.ndarray:
         if not (regimes := self.tally.study.data.regimes_for(atom)):
             raise WhyforeError(
-                f"The table has no regime that sets just {list(dict(atom.do))}; check its `targets`."
+                f"The table has no regime that sets just {list(dict(atom.do))}; check its "
+                "`targets`."
             )
         return np.isin(self.tally.regimes, regimes)

@@ -225,7 +225,11 @@ def adjust_arms(
         robust=True,
     )
     weights = np.column_stack([propensity.weights(arm, among) for arm in arms])
-    setting, forced, widening = setting_of(study, arms), _in_propensity(propensity, arms, target), 1.0
+    setting, forced, widening = (
+        setting_of(study, arms),
+        _in_propensity(propensity, arms, target),
+        1.0,
+    )
     if isinstance(fit, Regression) and isinstance(propensity.fit, Regression):
         # The one-step's remainder is the product of the two fits' errors. It is of the order of
         # the standard error where the outcome is too tangled for its terms, so it is counted.
@@ -239,4 +243,6 @@ def adjust_arms(
         return replace(found, noise=found.noise * widening)
 
     projection = towards(np.ones(len(target)))
-    return Adjusted(study, *one_step(study, projection, population), projection, propensity, towards)
+    return Adjusted(
+        study, *one_step(study, projection, population), projection, propensity, towards
+    )

@@ -28,7 +28,7 @@ from whyfore.estimation.efficient.plans import CAUTIOUS
 from whyfore.estimation.graphs.classes import possible_ancestors
 from whyfore.estimation.graphs.possible import Possibility, merged, possibilities
 from whyfore.estimation.inference.intervals import Interval, Reading
-from whyfore.estimation.result import span
+from whyfore.estimation.figures import span
 from whyfore.graph.graph import Graph
 from whyfore.graph.window import is_window, split_name
 from whyfore.query.syntax import variables

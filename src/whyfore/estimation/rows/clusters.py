@@ -1,7 +1,7 @@
 """Which rows are independent of each other: as declared, or as an unnamed column shows."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from whyfore.core.errors import WhyforeError
 from whyfore.core.notes import Note
 from whyfore.estimation.rows.data import Data
 from whyfore.estimation.rows.lagged import LaggedTable
+from whyfore.stats.strata import strata
 from whyfore.table.clock import Clock
 from whyfore.table.dates import read_times
 from whyfore.table.schema import BINARY, ORDINAL
@@ -89,20 +90,50 @@ def with_clusters(data: Data, clusters: np.ndarray | None, asked: Collection[str
     return replace(data, clusters=clusters, doses=data.doses | measured)
 
 
+class Candidate(NamedTuple):
+    """A column that nothing names: each row's place in time, and its group, if it can be either."""
+
+    name: str
+    numeric: bool
+    steps: np.ndarray | None
+    codes: np.ndarray | None
+
+
+def candidates_in(table: Table) -> list[Candidate]:
+    found = []
+    for name, cells in () if table.unread is None or table.weights else table.unread.items():
+        head, numeric = cells.head(_HEAD).dropna(), cells.dtype.kind in "iuf"
+        if head.empty or cells.dtype.kind in "bc" or (numeric and (head % 1 != 0).any()):
+            continue
+        dated = cells.dtype.kind == "M" or (not numeric and _DATE.fullmatch(str(head.iloc[0])))
+        steps = _steps(cells) if dated or _TIME_NAME.search(str(name)) else None
+        found.append(Candidate(str(name), numeric, steps, _codes(cells, numeric)))
+    return [one for one in found if one.steps is not None or one.codes is not None]
+
+
+def _codes(cells: pd.Series, numeric: bool) -> np.ndarray | None:
+    try:
+        codes, values = pd.factorize(cells, sort=numeric)
+    except TypeError:  # cells that are lists or the like
+        return None
+    kept = np.ones(len(values), bool)
+    if not numeric:  # a file's cells come as they were spelt
+        kept = ~values.astype(str).str.casefold().isin([*MISSING_WORDS, ""])
+        codes = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)[codes]
+    # A column that is often empty, as a date of death is, records an outcome and not a group.
+    return codes if _FEWEST <= kept.sum() <= 0.9 * len(codes) and (codes >= 0).mean() > 0.8 else None
+
+
 def evident_dependence(
-    table: Table, errors: np.ndarray | float, weights: np.ndarray | float
+    candidates: Sequence[Candidate], errors: np.ndarray | float, weights: np.ndarray | float
 ) -> Dependence | None:
-    """The column, among those that nothing names, along which the errors most clearly agree."""
-    errors, others = np.asarray(errors), table.unread
-    if others is None or table.weights is not None or errors.ndim == 0 or not errors.any():
+    """The candidate along which the errors most clearly agree."""
+    errors = np.asarray(errors)
+    if errors.ndim == 0 or not errors.any():
         return None
     used = errors != 0
     weights = (weights * np.ones(len(errors)))[used]
-    tried = [
-        found
-        for name, cells in others.items()
-        for found in _tests(str(name), cells, used, errors[used], weights)
-    ]
+    tried = [found for one in candidates for found in _tests(one, used, errors[used], weights)]
     clear = [
         one
         for one in tried
@@ -112,15 +143,11 @@ def evident_dependence(
 
 
 def _tests(
-    name: str, cells: pd.Series, used: np.ndarray, errors: np.ndarray, weights: np.ndarray
+    candidate: Candidate, used: np.ndarray, errors: np.ndarray, weights: np.ndarray
 ) -> Iterator[Dependence]:
-    head = cells.head(_HEAD).dropna()
-    numeric = cells.dtype.kind in "iuf"
-    if head.empty or cells.dtype.kind in "bc" or (numeric and (head % 1 != 0).any()):
-        return
+    name, numeric, steps, codes = candidate
     advice = "If the rows are independent, pass cluster=False."
-    dated = cells.dtype.kind == "M" or (not numeric and _DATE.fullmatch(str(head.iloc[0])))
-    if (dated or _TIME_NAME.search(name)) and (steps := _steps(cells)) is not None:
+    if steps is not None:
         # Neighbours in time are compared, since a few long stretches would give a weak test.
         totals = np.bincount(steps[used], errors)
         products = totals[1:] * totals[:-1]
@@ -129,30 +156,24 @@ def _tests(
         told = f"Rows close in {name} are correlated, so long stretches of it are taken as "
         note = Note("dependent-rows", f"{told}clusters. {advice}", name)
         yield Dependence(_stretches(steps), float(effect), float(ndtr(-score)), note)
-    if not numeric:  # a file's cells come as they were spelt
-        cells = cells.mask(cells.astype(str).str.casefold().isin([*MISSING_WORDS, ""]))
-    try:
-        codes, values = pd.factorize(cells, sort=numeric)
-    except TypeError:  # cells that are lists or the like
+    if codes is None:
         return
-    # A column that is often empty, as a date of death is, records an outcome and not a group.
-    if _FEWEST <= len(values) <= 0.9 * len(codes) and (codes >= 0).mean() > 0.8:
-        clusters = np.where(codes < 0, len(values) + np.cumsum(codes < 0) - 1, codes)
-        groups = np.unique(clusters[used], return_inverse=True)[1]
-        known = codes[used] >= 0  # rows with no value would pass for many small groups
-        labelled = np.unique(groups[known], return_inverse=True)[1]
-        if known.any() and _names_groups(name, numeric, labelled, errors[known], weights[known]):
-            told = f"Rows that share a value of {name} are correlated, so its "
-            note = Note(
-                "dependent-rows",
-                f"{told}{groups.max() + 1:,} groups are taken as clusters. {advice}",
-                name,
-            )
-            totals = np.bincount(groups, errors)
-            effect = float(totals @ totals / (errors @ errors))
-            yield Dependence(clusters, effect, _p_value(groups, errors), note)
-            if hidden := _within_arms(groups, errors, weights):
-                yield Dependence(clusters, *hidden, note)
+    clusters = np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes)
+    groups = strata([clusters[used]], len(errors))
+    known = codes[used] >= 0  # rows with no value would pass for many small groups
+    labelled = groups[known]  # which are numbered before those
+    if known.any() and _names_groups(name, numeric, labelled, errors[known], weights[known]):
+        told = f"Rows that share a value of {name} are correlated, so its "
+        note = Note(
+            "dependent-rows",
+            f"{told}{groups.max() + 1:,} groups are taken as clusters. {advice}",
+            name,
+        )
+        totals = np.bincount(groups, errors)
+        effect = float(totals @ totals / (errors @ errors))
+        yield Dependence(clusters, effect, _p_value(groups, errors), note)
+        if hidden := _within_arms(groups, errors, weights):
+            yield Dependence(clusters, *hidden, note)
 
 
 def _within_arms(

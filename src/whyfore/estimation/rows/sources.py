@@ -87,7 +87,7 @@ class Sources:
         return list(dict.fromkeys(str(source.distribution) for source in self))
 
     def located(self, formula: Node) -> Node:
-        """The formula with each term's regimes as its `selected`, in place of their fixed values."""
+        """The formula with each term's regimes as `selected`, in place of their fixed values."""
 
         def locate(term: Node) -> Node:
             if not isinstance(term, Atom):

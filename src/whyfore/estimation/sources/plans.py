@@ -63,7 +63,9 @@ def transfer_for(graph: Graph, data: Data, target: Target) -> Transfer | None:
     studies = within or studies
     # Arms may have other shares in each population.
     varied = {name for name in marks if len({one.fixed.get(name) for one in studies}) > 1}
-    covariates |= varied & set(data.table.schema) & frozenset.intersection(*(s.recorded for s in studies))
+    covariates |= (
+        varied & set(data.table.schema) & frozenset.intersection(*(s.recorded for s in studies))
+    )
     varying = [
         tuple(sorted(name for name in names if name not in subgroup - target.ranged))
         for names in (covariates, modifiers)

@@ -47,7 +47,8 @@ def with_sources(data: Data, graph: Graph, question: Question) -> Data:
     kinds = {
         Source(one, ()).recorded
         for at, one in enumerate(found)
-        if np.average(regimes == at, weights=data.counts) > _LARGE or data.counts @ (regimes == at) > 30
+        if np.average(regimes == at, weights=data.counts) > _LARGE
+        or data.counts @ (regimes == at) > 30
     }
     if not (table.sources or population or len(kinds) > 1):
         return data

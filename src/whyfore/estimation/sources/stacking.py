@@ -27,10 +27,10 @@ class _Part(NamedTuple):
     stated: Probability | None = None
 
 
-def are_several(data: Any) -> bool:
-    """Whether this is a list or mapping of tables, and not one table's rows or columns."""
+def tables_in(data: Any) -> list[Any]:
+    """Those of a list or mapping of tables; none for one table, or for its rows or columns."""
     own = list(data.values()) if isinstance(data, Mapping) else data
-    return isinstance(own, list | tuple) and bool(own) and all(map(_is_table, own))
+    return list(own) if isinstance(own, list | tuple) and all(map(_is_table, own)) else []
 
 
 def _is_table(data: Any) -> bool:
@@ -48,7 +48,7 @@ def stacked(
     """One table of the graph's nodes and the `named` columns; `data` itself if it is just one."""
     nodes = list(graph.observed if graph else named)
     regime_is_node = isinstance(data, Table) and data.regime in nodes
-    if not (are_several(data) or sources is not None or regime_is_node):
+    if not (tables_in(data) or sources is not None or regime_is_node):
         return data
     weighting = [survey_weights] * isinstance(survey_weights, str)
     wanted = list(dict.fromkeys([*nodes, *named, *weighting]))
@@ -66,7 +66,7 @@ def stacked(
 def _parts(
     data: Any, sources: Any, wanted: list[str], selected: Iterable[str], reading: dict[str, Any]
 ) -> list[_Part]:
-    tables = list(data.values() if isinstance(data, Mapping) else data) if are_several(data) else []
+    tables = tables_in(data)
     labels = [
         Path(one).name.partition(".")[0] if is_path(one) else f"table {place + 1}"
         for place, one in enumerate(tables)

@@ -43,7 +43,9 @@ class Transport:
         self.data, self.transfers = data, transfers
         self.marks = {name for source in data.sources.apart for name in source.fixed}
         route = tuple((self._in_study(t), (how.study,)) for t, how in transfers.items())
-        self.within = {plans: Efficient(data, tuple(r for r in route if r[1] == plans)) for _, plans in route}
+        self.within = {
+            plans: Efficient(data, tuple(r for r in route if r[1] == plans)) for _, plans in route
+        }
         self.stages: dict[tuple[Transfer, Batch], Participation] = {}
 
     def _in_study(self, target: Target) -> Target:

@@ -22,7 +22,8 @@ from whyfore.model.attribution.mechanisms import Mechanism, learn
 from whyfore.model.attribution.ranking import rank
 from whyfore.model.attribution.result import Attribution
 from whyfore.model.attribution.shapley import contributions
-from whyfore.model.fitting.fit import drawn_graph
+from whyfore.model.fitting.structure import drawn_graph
+from whyfore.graph.graph import require_graph
 from whyfore.model.inference.actions import beyond_range
 
 _FEWEST_ROWS = 10
@@ -40,10 +41,11 @@ def attribute(
     """
     require_whole("seed", seed)
     require_between("level", level, 0, 1)
-    graph, notes = drawn_graph(g, str(target))
-    matched = matches([target], graph.nodes) if isinstance(target, str) else {}
-    if not isinstance(target, str) or (target := matched.get(target, target)) not in graph.nodes:
-        raise unknown_name(str(target), graph.nodes, "a node of the graph")
+    nodes = require_graph(getattr(g, "graph", g)).nodes
+    matched = matches([target], nodes) if isinstance(target, str) else {}
+    if not isinstance(target, str) or (target := matched.get(target, target)) not in nodes:
+        raise unknown_name(str(target), nodes, "a node of the graph")
+    graph, notes = drawn_graph(g, [target])
     names = _ancestors(graph, target)
     columns, read = read_columns(baseline, rows, [n for n in names if n not in graph.latent])
     columns = _usable(columns, target)

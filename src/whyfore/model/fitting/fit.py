@@ -11,6 +11,7 @@ from whyfore.core.errors import WhyforeError, counted, listed
 from whyfore.core.names import matches
 from whyfore.core.notes import Note
 from whyfore.core.parallel import parallel_map
+from whyfore.model.fitting.structure import drawn_graph
 from whyfore.graph.graph import Graph, require_graph
 from whyfore.graph.missingness import hiding_missingness
 from whyfore.model.fitting.design import Design
@@ -28,7 +29,6 @@ MAX_LEVELS = 100
 _FEW_COUNTS = 12  # distinct ones, for each of which a regression can be afforded
 _FEWEST_ROWS = 10
 _REFITS = 20
-_MEMBERS_TRIED = 500
 
 
 class _Mechanism(NamedTuple):
@@ -70,27 +70,6 @@ def fit(data: Any, g: Any, *, jobs: int | None = None) -> SCM:
     model = SCM("\n".join([HEADER, *map(note_comment, notes), *_lines(graph, fitted), *ranges]))
     model.graph, model._refits = graph, partial(_refits, table, graph, fitted, jobs)
     return model
-
-
-def drawn_graph(g: Any, target: str | None = None) -> tuple[Graph, list[Note]]:
-    """The graph of a `Discovery` or a model, or `g` itself, with what to know about it.
-
-    Open edges are directed so that `target` has as many causes as it can, since none is ruled out.
-    """
-    graph = require_graph(getattr(g, "graph", g))
-    undirected = [(a, b) for a, mark, b in graph.edges if mark == "--"]
-    if not (hasattr(g, "graph") and undirected) or graph.kind in ("mag", "pag"):
-        return graph, list(graph.notes)
-    aims = [*matches([target], graph.nodes).values(), *{target} & {*graph.nodes}] if target else []
-    members = islice(graph.dags(), _MEMBERS_TRIED if aims else 1)
-    member = max(members, key=lambda one: len(one.ancestors(aims)), default=graph)
-    chosen = (f"{a} -> {b}" if a in member.parents(b) else f"{b} -> {a}" for a, b in undirected)
-    told = (
-        f"The data left some edges undirected, which were taken as {listed(chosen)}. Answers about "
-        "interventions depend on that choice; orient them yourself if you know better."
-    )
-    names = dict.fromkeys(name for pair in undirected for name in pair)
-    return member, [*graph.notes, Note("member-of-class", told, names)]
 
 
 def _refits(

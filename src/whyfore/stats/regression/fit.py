@@ -268,7 +268,9 @@ class Regression:
         for start in range(0, len(excess), _CHUNK):
             design = self.design_at(values[start : start + _CHUNK])
             mean = self._mean(self.ridge.coefficients @ design)
-            gap += design @ (excess[start : start + _CHUNK] * (mean - mean**2 if self.binary else 1))
+            gap += design @ (
+                excess[start : start + _CHUNK] * (mean - mean**2 if self.binary else 1)
+            )
         return self._on_rows(self.ridge.inverse @ gap)
 
     def replicated(self, multipliers: np.ndarray) -> Replicated:

@@ -29,7 +29,9 @@ from whyfore.estimation.designs.uncertainty import (
     interval_notes,
     p_in_words,
 )
-from whyfore.estimation.result import Estimate, figure, span
+from whyfore.estimation.result import Estimate
+from whyfore.estimation.figures import figure
+from whyfore.estimation.figures import span
 from whyfore.table.table import Table
 
 NEVER, NOT_YET = "never-treated", "not-yet-treated"

@@ -24,7 +24,7 @@ from whyfore.estimation.missing.handling import runs_of
 from whyfore.estimation.missing.recovery import Needs, NotRecoverable
 from whyfore.estimation.nuisance.positivity import PositivityViolation
 from whyfore.estimation.question import Question
-from whyfore.estimation.result import Figure
+from whyfore.estimation.figures import Figure
 from whyfore.estimation.rows.data import Data, spelt
 from whyfore.graph.graph import Graph
 from whyfore.query.syntax import Difference, Node, Quotient, atoms

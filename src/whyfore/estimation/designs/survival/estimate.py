@@ -19,7 +19,9 @@ from whyfore.estimation.graphs.possible import merged, possibilities
 from whyfore.estimation.inputs import graph_for, in_graph_spelling, survey_of, table_for
 from whyfore.estimation.missing.preparation import prepared
 from whyfore.estimation.question import Question, pose
-from whyfore.estimation.result import Estimate, Figure, figure
+from whyfore.estimation.result import Estimate
+from whyfore.estimation.figures import Figure
+from whyfore.estimation.figures import figure
 from whyfore.estimation.rows.clusters import cluster_column
 from whyfore.estimation.rows.data import Data, spelt
 from whyfore.graph.graph import Graph

@@ -8,7 +8,7 @@ from whyfore.estimation.designs.threshold.bandwidth import bandwidths
 from whyfore.estimation.designs.threshold.local_polynomial import Side, adjusted
 from whyfore.estimation.inference.influence import InfluenceEstimate
 from whyfore.estimation.inference.variance import covariance
-from whyfore.estimation.result import Figure
+from whyfore.estimation.figures import Figure
 from whyfore.estimation.rows.data import Data
 
 
