@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
-from whyfore.core.errors import WhyforeError, is_several, listed
+from whyfore.core.errors import WhyforeError, listed
 from whyfore.core.files import FilePath, as_path, refuse_overwrite, write_file
 from whyfore.core.notes import Note
 from whyfore.core.results import Result
@@ -142,7 +142,9 @@ def analyze(
     data, sources = rereadable(data), options.pop("sources", None)
     graph = _in_format(graph, format)
     columns = map(estimating.get, ("duration", "running", "cluster", "instrument", "adjust"))
-    head = as_one_table(data, sources, parsed, graph, columns, estimating.get("survey_weights"), **reading)
+    head = as_one_table(
+        data, sources, parsed, graph, columns, estimating.get("survey_weights"), **reading
+    )
     data, reading = head, reading if head is data else {}
     if (
         graph is None

@@ -163,7 +163,7 @@ def enumerated(graph, seed):
     [
         ("X -> M -> Y", ["P(X, M)", "P(M, Y)"], ""),
         ("X -> M -> Y; U -> {X M}; U [latent]", ["P(M | do(X))", "P(M, Y)"], ""),
-        ("S -> Z -> Y; U -> X -> Y <- U; U [latent]", ["P(Y, Z | do(X), S=1)", "P(Z | S=0)"], "S=0"),
+        ("S -> Z -> Y <- U -> X -> Y; U [latent]", ["P(Y, Z | do(X), S=1)", "P(Z | S=0)"], "S=0"),
         ("X -> M -> Y; S -> M; X -> Y", ["P(X, M, Y | S=1)", "P(X, M | S=0)"], "S=0"),
         ("X -> Y; Z -> {X Y S}; X -> S", ["P(X, Y, Z | S=1)", "P(Z)"], ""),
         ("Z -> {X Y}; X -> Y", ["P(Y | X, Z)", "P(Z)"], ""),
@@ -175,7 +175,7 @@ def test_counted_sources_give_the_enumerated_effect(text, sources, given):
     for source in sources:
         rows = joint(*["X"] * ("do(X)" in source))
         for value in 0, 1:
-            rows = rows[rows.S == value] if f"S={value}" in source else rows
+            rows = rows[value == rows.S] if f"S={value}" in source else rows
         if "| X" in source:  # stratified, so that it misleads about Z
             rows = rows.assign(n=rows.n * (1 + 4 * rows.Z))
         tables.append(wf.read_table(rows[[*(n for n in "XYZM" if n in source), "n"]], weights="n"))

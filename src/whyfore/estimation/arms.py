@@ -5,9 +5,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import ndtri
 
+from whyfore.estimation.figures import figure, span
 from whyfore.estimation.result import Estimate
-from whyfore.estimation.figures import figure
-from whyfore.estimation.figures import span
 from whyfore.query.effects import ESTIMANDS
 from whyfore.query.syntax import Effect, Node
 

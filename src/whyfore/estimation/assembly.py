@@ -13,11 +13,11 @@ from whyfore.estimation.diagnostics.diagnose import diagnose
 from whyfore.estimation.diagnostics.missing import handling_of
 from whyfore.estimation.diagnostics.significance import null_of, p_value_of
 from whyfore.estimation.diagnostics.source import Source
+from whyfore.estimation.figures import Figure
 from whyfore.estimation.graphs.possible import Possibility
 from whyfore.estimation.inference.intervals import Reading
 from whyfore.estimation.question import Question
 from whyfore.estimation.result import Estimate
-from whyfore.estimation.figures import Figure
 from whyfore.estimation.rows.data import AtMost
 from whyfore.graph.graph import Graph
 from whyfore.query.syntax import variables

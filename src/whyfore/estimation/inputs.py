@@ -12,7 +12,7 @@ from whyfore.estimation.graphs.classes import possible_ancestors
 from whyfore.estimation.graphs.stated import Stated, stated_graph
 from whyfore.estimation.instrumental import LINEARITY, MONOTONICITY
 from whyfore.estimation.rows.data import Data
-from whyfore.estimation.sources.stacking import tables_in, stacked
+from whyfore.estimation.sources.stacking import stacked, tables_in
 from whyfore.graph.graph import Graph, require_graph
 from whyfore.graph.missingness import hiding_missingness, missingness_nodes
 from whyfore.graph.question import require_observed

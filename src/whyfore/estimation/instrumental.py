@@ -19,14 +19,13 @@ from whyfore.core.notes import Note
 from whyfore.estimation.answer import Answer, Design, hull
 from whyfore.estimation.efficient.aipw import adjust_arms
 from whyfore.estimation.efficient.targets import names_of, target_of
+from whyfore.estimation.figures import Figure, figure
 from whyfore.estimation.inference.influence import InfluenceEstimate
 from whyfore.estimation.inference.intervals import Interval, Reading
 from whyfore.estimation.inference.variance import covariance, degrees_of_freedom, standard_error
 from whyfore.estimation.missing.handling import runs_of
 from whyfore.estimation.missing.recovery import Needs
 from whyfore.estimation.question import Question, Shift
-from whyfore.estimation.figures import Figure
-from whyfore.estimation.figures import figure
 from whyfore.estimation.rows.data import Data, Outcome, Values, spelt
 from whyfore.estimation.study import Study
 from whyfore.graph.graph import Graph

@@ -1,7 +1,6 @@
 """An estimate, and what a reader needs in order to judge it."""
 
 import html
-import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property

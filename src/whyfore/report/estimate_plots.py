@@ -8,12 +8,9 @@ import pandas as pd
 from matplotlib.figure import Figure as Chart
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
-from whyfore.estimation.result import Estimate
-from whyfore.estimation.figures import Figure
+from whyfore.estimation.figures import Figure, figure, figure_in, span
 from whyfore.estimation.findings import Overlap
-from whyfore.estimation.figures import figure
-from whyfore.estimation.figures import figure_in
-from whyfore.estimation.figures import span
+from whyfore.estimation.result import Estimate
 from whyfore.report.charts import (
     INK,
     MAIN,

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from whyfore.estimation.figures import Figure, figure_in
 from whyfore.estimation.result import MEDIATION_LABELS
-from whyfore.estimation.figures import Figure
-from whyfore.estimation.figures import figure_in
 
 _NUMBERS = ("value", "low", "high", "least", "most")
 _METRICS = (

@@ -15,10 +15,8 @@ from whyfore.core.errors import WhyforeError, counted, listed
 from whyfore.core.notes import Note
 from whyfore.discovery.result import Discovery
 from whyfore.estimation.checking.check import Check
-from whyfore.estimation.result import ADDS_UP
-from whyfore.estimation.result import Estimate
-from whyfore.estimation.figures import figure
-from whyfore.estimation.figures import probability
+from whyfore.estimation.figures import figure, probability
+from whyfore.estimation.result import ADDS_UP, Estimate
 from whyfore.graph.formats.drawing import svg
 from whyfore.graph.graph import Graph
 from whyfore.graph.window import is_window, summary_graph

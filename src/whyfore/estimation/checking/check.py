@@ -25,9 +25,9 @@ from whyfore.estimation.checking.units import UNITS_DIFFER, unit_findings, units
 from whyfore.estimation.checking.verma import MAX_CONSTRAINTS
 from whyfore.estimation.rows.clusters import (
     Dependence,
+    candidates_in,
     cluster_column,
     declared_clusters,
-    candidates_in,
     evident_dependence,
 )
 from whyfore.estimation.rows.lagged import LaggedTable, lagged_table

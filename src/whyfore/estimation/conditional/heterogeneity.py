@@ -13,9 +13,7 @@ from whyfore.core.results import Result
 from whyfore.estimation.conditional.covariates import coded
 from whyfore.estimation.conditional.model import EffectModel
 from whyfore.estimation.conditional.modifiers import FEWEST, Modifiers, limits_of
-from whyfore.estimation.figures import figure
-from whyfore.estimation.figures import figure_in
-from whyfore.estimation.figures import probability
+from whyfore.estimation.figures import figure, figure_in, probability
 
 _MOST_GROUPS, _BANDS, _MOST_SORTED = 8, 50, 50_000
 

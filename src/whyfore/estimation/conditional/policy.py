@@ -26,10 +26,8 @@ from whyfore.estimation.conditional.covariates import Reader, coded
 from whyfore.estimation.conditional.model import EffectModel
 from whyfore.estimation.conditional.splits import Path, Split, needed, splits_of
 from whyfore.estimation.conditional.trees import Branch, Tree, TreeSearch, splits_in, treated
+from whyfore.estimation.figures import Figure, figure, span
 from whyfore.estimation.inference.intervals import Interval
-from whyfore.estimation.figures import Figure
-from whyfore.estimation.figures import figure
-from whyfore.estimation.figures import span
 from whyfore.estimation.rows.data import Data
 from whyfore.estimation.study import Study
 from whyfore.table.schema import NOMINAL

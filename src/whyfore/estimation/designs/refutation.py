@@ -8,8 +8,8 @@ import pandas as pd
 
 from whyfore.core.errors import WhyforeError
 from whyfore.estimation.designs.request import Request
-from whyfore.estimation.result import Estimate
 from whyfore.estimation.findings import Refutation
+from whyfore.estimation.result import Estimate
 from whyfore.graph.window import series_of
 from whyfore.query.syntax import Effect
 from whyfore.stats.multiplicity import holm

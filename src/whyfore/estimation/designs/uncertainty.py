@@ -10,9 +10,9 @@ from scipy.special import stdtr, stdtrit
 
 from whyfore.core.errors import counted
 from whyfore.core.notes import Note
+from whyfore.estimation.figures import probability
 from whyfore.estimation.inference.influence import InfluenceEstimate
 from whyfore.estimation.inference.variance import degrees_of_freedom, standard_error
-from whyfore.estimation.figures import probability
 from whyfore.estimation.rows.data import Data
 
 FEW_TREATED = 6  # below this, the treated clusters' own scatter hardly shows their noise

@@ -19,10 +19,10 @@ from whyfore.estimation.efficient.batches import Batch
 from whyfore.estimation.efficient.estimator import Efficient
 from whyfore.estimation.efficient.plans import ADJUSTMENT, Plan
 from whyfore.estimation.efficient.targets import Target, names_of
+from whyfore.estimation.figures import Figure
 from whyfore.estimation.inference.influence import InfluenceEstimate
 from whyfore.estimation.inference.intervals import Parts, infer, null_value
 from whyfore.estimation.nuisance.positivity import PositivityViolation
-from whyfore.estimation.figures import Figure
 from whyfore.estimation.rows.data import Values
 from whyfore.query.syntax import Atom, atoms
 from whyfore.stats.quantiles import quantiles

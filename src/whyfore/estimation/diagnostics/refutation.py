@@ -21,13 +21,13 @@ from whyfore.estimation.answer import Design
 from whyfore.estimation.efficient.estimator import Efficient
 from whyfore.estimation.efficient.plans import ADJUSTMENT, Plan
 from whyfore.estimation.efficient.targets import Target, target_of
+from whyfore.estimation.findings import Refutation
 from whyfore.estimation.inference.intervals import infer, p_value
 from whyfore.estimation.missing.handling import runs_of
 from whyfore.estimation.missing.patterns import filled, incomplete
 from whyfore.estimation.missing.recovery import Needs
 from whyfore.estimation.nuisance.fits import fit_nuisance
 from whyfore.estimation.question import OBSERVED, RAISED, Question
-from whyfore.estimation.findings import Refutation
 from whyfore.estimation.rows.data import Data, Policy
 from whyfore.estimation.study import Study
 from whyfore.graph.graph import Graph

@@ -15,12 +15,11 @@ import numpy as np
 from scipy.special import stdtrit
 
 from whyfore.estimation.efficient.batches import Batch
+from whyfore.estimation.figures import figure
+from whyfore.estimation.findings import Benchmark, Sensitivity
 from whyfore.estimation.inference.influence import InfluenceEstimate
 from whyfore.estimation.inference.intervals import Interval, Parts, Reading, infer
 from whyfore.estimation.question import Shift
-from whyfore.estimation.findings import Benchmark
-from whyfore.estimation.findings import Sensitivity
-from whyfore.estimation.figures import figure
 from whyfore.estimation.rows.data import Data
 from whyfore.query.syntax import Difference, Event, Node, Probability, Quotient
 

@@ -15,9 +15,9 @@ from whyfore.estimation.diagnostics.decomposition import decomposition, means_of
 from whyfore.estimation.diagnostics.weighting import weighting_of
 from whyfore.estimation.efficient.plans import FRONT_DOOR
 from whyfore.estimation.efficient.targets import names_of, target_of
+from whyfore.estimation.findings import Refutation
 from whyfore.estimation.inference.intervals import Parts, infer
 from whyfore.estimation.question import Question, Shift
-from whyfore.estimation.findings import Refutation
 from whyfore.estimation.rows.data import Data, spelt
 from whyfore.graph.graph import Graph
 from whyfore.query.syntax import atoms
@@ -45,7 +45,9 @@ class Source:
         question = answerer.question
         weighting = weighting_of(answer.batches, bool(question.effect or not question.symbols))
         if weighting is not None and answer.participation:
-            weighting["weight"] *= np.sum([one.weights for one in answer.participation], 0)[weighting.index]
+            weighting["weight"] *= np.sum([one.weights for one in answer.participation], 0)[
+                weighting.index
+            ]
         design = answer.design or _design(answerer, graph, answer)
         parts = answer.parts or {}
         data = answerer.data

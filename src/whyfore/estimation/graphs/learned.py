@@ -25,10 +25,10 @@ from whyfore.core.progress import task
 from whyfore.estimation.answer import hull
 from whyfore.estimation.answering import Answerer
 from whyfore.estimation.efficient.plans import CAUTIOUS
+from whyfore.estimation.figures import span
 from whyfore.estimation.graphs.classes import possible_ancestors
 from whyfore.estimation.graphs.possible import Possibility, merged, possibilities
 from whyfore.estimation.inference.intervals import Interval, Reading
-from whyfore.estimation.figures import span
 from whyfore.graph.graph import Graph
 from whyfore.graph.window import is_window, split_name
 from whyfore.query.syntax import variables

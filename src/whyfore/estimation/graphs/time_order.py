@@ -11,14 +11,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from whyfore.core.errors import WhyforeError, listed
 from whyfore.core.notes import Note
 from whyfore.estimation.answering import Answerer
+from whyfore.estimation.figures import Figure, figure, span
 from whyfore.estimation.graphs.classes import possible_ancestors
 from whyfore.estimation.graphs.learned import has_path, with_edge
 from whyfore.estimation.graphs.possible import Possibility, merged, possibilities, with_bounds
 from whyfore.estimation.graphs.stated import stated_graph
 from whyfore.estimation.inference.intervals import null_value
-from whyfore.estimation.figures import Figure
-from whyfore.estimation.figures import figure
-from whyfore.estimation.figures import span
 from whyfore.graph.criteria.backdoor import possible_descendants
 from whyfore.graph.graph import Graph
 from whyfore.graph.window import is_window, split_name

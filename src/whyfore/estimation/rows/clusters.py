@@ -121,7 +121,9 @@ def _codes(cells: pd.Series, numeric: bool) -> np.ndarray | None:
         kept = ~values.astype(str).str.casefold().isin([*MISSING_WORDS, ""])
         codes = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)[codes]
     # A column that is often empty, as a date of death is, records an outcome and not a group.
-    return codes if _FEWEST <= kept.sum() <= 0.9 * len(codes) and (codes >= 0).mean() > 0.8 else None
+    return (
+        codes if _FEWEST <= kept.sum() <= 0.9 * len(codes) and (codes >= 0).mean() > 0.8 else None
+    )
 
 
 def evident_dependence(

@@ -16,14 +16,13 @@ from whyfore.core.errors import (
 )
 from whyfore.core.names import match_notes, matches
 from whyfore.core.notes import Note
-from whyfore.graph.graph import Graph
+from whyfore.graph.graph import Graph, require_graph
 from whyfore.model.attribution.columns import Column, read_columns
 from whyfore.model.attribution.mechanisms import Mechanism, learn
 from whyfore.model.attribution.ranking import rank
 from whyfore.model.attribution.result import Attribution
 from whyfore.model.attribution.shapley import contributions
 from whyfore.model.fitting.structure import drawn_graph
-from whyfore.graph.graph import require_graph
 from whyfore.model.inference.actions import beyond_range
 
 _FEWEST_ROWS = 10

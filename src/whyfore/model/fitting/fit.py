@@ -2,21 +2,19 @@
 
 from collections.abc import Collection
 from functools import partial
-from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from whyfore.core.errors import WhyforeError, counted, listed
-from whyfore.core.names import matches
 from whyfore.core.notes import Note
 from whyfore.core.parallel import parallel_map
-from whyfore.model.fitting.structure import drawn_graph
-from whyfore.graph.graph import Graph, require_graph
+from whyfore.graph.graph import Graph
 from whyfore.graph.missingness import hiding_missingness
 from whyfore.model.fitting.design import Design
 from whyfore.model.fitting.equations import DIGITS, Input, spelt
 from whyfore.model.fitting.numeric import numeric_mechanism
+from whyfore.model.fitting.structure import drawn_graph
 from whyfore.model.language.grammar import quoted, unused
 from whyfore.model.language.text import HEADER, note_comment, range_comment
 from whyfore.model.scm import SCM

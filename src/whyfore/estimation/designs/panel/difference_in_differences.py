@@ -29,9 +29,8 @@ from whyfore.estimation.designs.uncertainty import (
     interval_notes,
     p_in_words,
 )
+from whyfore.estimation.figures import figure, span
 from whyfore.estimation.result import Estimate
-from whyfore.estimation.figures import figure
-from whyfore.estimation.figures import span
 from whyfore.table.table import Table
 
 NEVER, NOT_YET = "never-treated", "not-yet-treated"

@@ -17,6 +17,7 @@ from whyfore.estimation.designs.survival.estimator import Asked, Survival
 from whyfore.estimation.diagnostics.measures import balance_of, overlap_of
 from whyfore.estimation.efficient.plans import ADJUSTMENT, MINIMAL, PRECISE, Plan
 from whyfore.estimation.efficient.targets import Target, names_of
+from whyfore.estimation.figures import Figure
 from whyfore.estimation.inference.bands import Bands
 from whyfore.estimation.inference.influence import InfluenceEstimate
 from whyfore.estimation.inference.intervals import Reading, combined, infer
@@ -24,7 +25,6 @@ from whyfore.estimation.missing.handling import runs_of
 from whyfore.estimation.missing.recovery import Needs, NotRecoverable
 from whyfore.estimation.nuisance.positivity import PositivityViolation
 from whyfore.estimation.question import Question
-from whyfore.estimation.figures import Figure
 from whyfore.estimation.rows.data import Data, spelt
 from whyfore.graph.graph import Graph
 from whyfore.query.syntax import Difference, Node, Quotient, atoms

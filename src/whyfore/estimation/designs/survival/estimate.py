@@ -15,13 +15,12 @@ from whyfore.estimation.designs.survival.answering import SurvivalAnswerer
 from whyfore.estimation.designs.survival.estimator import Asked
 from whyfore.estimation.designs.survival.follow_up import FollowUp, event_of, with_one_outcome
 from whyfore.estimation.efficient.targets import target_of
+from whyfore.estimation.figures import Figure, figure
 from whyfore.estimation.graphs.possible import merged, possibilities
 from whyfore.estimation.inputs import graph_for, in_graph_spelling, survey_of, table_for
 from whyfore.estimation.missing.preparation import prepared
 from whyfore.estimation.question import Question, pose
 from whyfore.estimation.result import Estimate
-from whyfore.estimation.figures import Figure
-from whyfore.estimation.figures import figure
 from whyfore.estimation.rows.clusters import cluster_column
 from whyfore.estimation.rows.data import Data, spelt
 from whyfore.graph.graph import Graph

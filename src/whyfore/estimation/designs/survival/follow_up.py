@@ -10,8 +10,8 @@ import numpy as np
 from whyfore.core.errors import WhyforeError, counted, listed
 from whyfore.core.notes import Note
 from whyfore.estimation.designs.survival.censoring import censored_values, is_about_surviving
-from whyfore.estimation.graphs.stated import roles_in
 from whyfore.estimation.figures import figure
+from whyfore.estimation.graphs.stated import roles_in
 from whyfore.estimation.rows.data import Data, Values, spelt
 from whyfore.graph.graph import Graph
 from whyfore.query.effects import ESTIMANDS

@@ -29,10 +29,9 @@ from whyfore.estimation.designs.threshold.density import density_test
 from whyfore.estimation.designs.threshold.jumps import Jumps
 from whyfore.estimation.designs.threshold.local_polynomial import Side, ratio_gradient
 from whyfore.estimation.designs.uncertainty import Uncertainty, interval_notes, p_in_words
+from whyfore.estimation.figures import Figure, figure
 from whyfore.estimation.nuisance.positivity import evident_threshold
 from whyfore.estimation.result import Estimate
-from whyfore.estimation.figures import Figure
-from whyfore.estimation.figures import figure
 from whyfore.estimation.rows.clusters import candidates_in, declared_clusters, evident_dependence
 from whyfore.estimation.rows.data import Data
 from whyfore.stats.multiplicity import holm
@@ -57,7 +56,9 @@ def regression_discontinuity(request: Request) -> Estimate | None:
     jumps = Jumps(*_sides(found, running, cutoff, positions, usable, clusters))
     if clusters is None and request.cluster is None:
         whole = jumps.estimate(jumps.mixes[0])
-        if shown := evident_dependence(candidates_in(found.data.table), whole.errors, whole.weights):
+        if shown := evident_dependence(
+            candidates_in(found.data.table), whole.errors, whole.weights
+        ):
             jumps = Jumps(*_sides(found, running, cutoff, positions, usable, shown.clusters))
             found.notes.append(shown.note)
     sharp = not any(np.ptp(side.columns[:, 1]) for side in jumps.sides)

@@ -6,9 +6,9 @@ import numpy as np
 
 from whyfore.estimation.designs.threshold.bandwidth import bandwidths
 from whyfore.estimation.designs.threshold.local_polynomial import Side, adjusted
+from whyfore.estimation.figures import Figure
 from whyfore.estimation.inference.influence import InfluenceEstimate
 from whyfore.estimation.inference.variance import covariance
-from whyfore.estimation.figures import Figure
 from whyfore.estimation.rows.data import Data
 
 
