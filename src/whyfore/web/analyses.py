@@ -10,7 +10,8 @@ from typing import Any
 from whyfore.analysis import Analysis, analyze
 from whyfore.core.errors import WhyforeError
 from whyfore.estimation.checking.check import Check
-from whyfore.estimation.result import Estimate, figure, span
+from whyfore.estimation.figures import figure, span
+from whyfore.estimation.result import Estimate
 from whyfore.report import estimate_plots
 from whyfore.report.charts import svg
 from whyfore.web.documents import document
