@@ -85,7 +85,7 @@ def serial_note(sample: Sample) -> list[Note]:
 
 def _repeats_note(sample: Sample) -> list[Note]:
     """A sentence if many rows recur, although their numbers are too fine to agree by chance."""
-    numbers = np.flatnonzero(sample.levels == 0)[:10]
+    numbers = np.flatnonzero(~sample.discrete)[:10]
     if sample.counts is not None or len(numbers) < 2:
         return []
     head = sample.values[:_MOST_COMPARED]
@@ -108,7 +108,12 @@ def _same_ranks(sample: Sample, keep: Collection[str]) -> Copies:
     """Groups of columns that are one measurement on several scales, such as its logarithm."""
     if sample.clock is not None:
         return ()
-    groups = [np.flatnonzero(sample.levels == 0).tolist()]
+    # Such columns rise and fall at the same rows, or at the opposite ones.
+    steps = np.diff(sample.values[:_HEAD].astype(float), axis=0).T
+    rises, falls, alike = steps > 0, steps < 0, defaultdict(list)
+    for column in np.flatnonzero(sample.levels == 0).tolist():
+        alike[min(rises[column].tobytes(), falls[column].tobytes())].append(column)
+    groups = [group for group in alike.values() if len(group) > 1]
     for rows in (_HEAD, None):  # the first rows rule out nearly every column
         alike = defaultdict(list)
         for column in (column for group in groups for column in group):

@@ -71,7 +71,9 @@ class Explanation:
         given = self.skeleton.separator(x, y)
         if given is None:
             return f"No test separated {a} and {b}, but the knowledge leaves no room for an edge."
-        outcome = self.skeleton.test(x, y, given)
+        outcome = self.skeleton.confirmed.get((min(x, y), max(x, y))) or self.skeleton.test(
+            x, y, given
+        )
         if not outcome.dof:
             return f"{a} and {b} vary together in too few rows to be tested."
         conditions = listed(sorted(self.graph.nodes[node] for node in given), 20) or "nothing"

@@ -9,8 +9,8 @@ import math
 
 import numpy as np
 
-from whyfore.core.compiling import kernel
-from whyfore.stats.independence.fisher import DETERMINED
+from whyfore.core.compiling import inlined, kernel
+from whyfore.stats.independence.blocks import DETERMINED
 
 
 @kernel
@@ -105,4 +105,10 @@ def _p_value(score: float, nodes: np.ndarray, rows: float) -> float:
     for node in nodes:
         dof -= node >= 0
     correlation = math.sqrt(min(score / dof, 1 - 1e-15))
-    return math.erfc(math.sqrt(dof / 2) * math.atanh(correlation))
+    return ranked(math.erfc(math.sqrt(dof / 2) * math.atanh(correlation)), score)
+
+
+@inlined
+def ranked(p_value: float, statistic: float) -> float:
+    """The p-value, kept from underflow so that the strongest dependence still has the least."""
+    return max(p_value, 1e-280 / (1 + abs(statistic)))

@@ -1,71 +1,37 @@
-"""Tests on rows from several regimes, and the directions that the interventions reveal.
+"""The test for a search, and the directions that interventions reveal.
 
-An intervention cuts a variable from its causes. So a pair is tested on the rows where neither was
-set, and an edge x - y points away from x if setting x still moves y.
+An intervention cuts a variable from its causes. So an edge x - y points away from x if setting x
+still moves y.
 """
 
 import math
 from itertools import chain, combinations, islice
 
-import numpy as np
-
 from whyfore.discovery.constraint.skeleton import Skeleton
 from whyfore.discovery.learner import Problem
-from whyfore.stats.independence.choice import make_test
-from whyfore.stats.independence.fisher import FisherZ, packed
-from whyfore.stats.independence.testing import IndependenceTest, Outcome, untestable
+from whyfore.stats.independence.additive import Additive
+from whyfore.stats.independence.choice import default_test, make_test
+from whyfore.stats.independence.fisher import FisherZ
+from whyfore.stats.independence.testing import IndependenceTest
+from whyfore.stats.independence.unintervened import Unintervened, bonferroni
+from whyfore.stats.sample import Sample
 
-_FEW_ROWS = 20
 _MOST_SETS = 64
 _CLEAR, _LEAST_P = 1e-3, 1e-300
 
 
 def choose_test(problem: Problem, name: str) -> IndependenceTest:
     """The test called `name`, kept from the rows that experiments make misleading."""
-    sample = problem.sample
-    test = make_test(sample, name, problem.seed)
-    return test if sample.targets is None or not sample.targets.any() else Unintervened(test)
+    sample, name = problem.sample, default_test(problem.sample) if name == "auto" else name
 
+    def make(some: Sample) -> IndependenceTest:
+        return Additive(some) if name == Additive.name else make_test(some, name, problem.seed)
 
-class Unintervened(IndependenceTest):
-    """A test on the rows where neither variable was set.
-
-    If those are too few, as for a treatment that was always randomised, the pair is dependent when
-    it is so where only one of them was set.
-    """
-
-    def __init__(self, test: IndependenceTest) -> None:
-        super().__init__(test.sample, test.seed)
-        assert test.sample.targets is not None
-        self.test, self.name, self.budget = test, test.name, min(test.budget, 2_000)
-        self.was_set = test.sample.targets.T[:, test.sample.regimes]
-        self.sometimes_set = [any(column) for column in test.sample.targets.T]
-
-    def compute(self, x: int, y: int, given: tuple[int, ...]) -> Outcome:
-        if not self.sometimes_set[x] and not self.sometimes_set[y]:
-            return self.test.compute(x, y, given)
-        set_x, set_y = self.was_set[x], self.was_set[y]
-        neither, counts = ~(set_x | set_y), self.sample.counts
-        size = np.count_nonzero(neither) if counts is None else counts @ neither
-        if size >= max(_FEW_ROWS, self.sample.size / 20):
-            return self.on_rows(x, y, given, neither)
-        groups = (neither, set_x & ~set_y, set_y & ~set_x)
-        return _bonferroni([self.on_rows(x, y, given, rows) for rows in groups])
-
-    def on_rows(self, x: int, y: int, given: tuple[int, ...], rows: np.ndarray) -> Outcome:
-        if not rows.any():
-            return untestable(0)
-        if isinstance(self.test, FisherZ):
-            return self.test.without_rows(x, y, given, packed(~rows))
-        part = self.sample.select([x, y, *given]).take(rows)
-        return make_test(part, self.name, self.seed)(0, 1, range(2, 2 + len(given)))
-
-
-def _bonferroni(outcomes: list[Outcome]) -> Outcome:
-    """The strongest of several tests, with Bonferroni's correction."""
-    tested = [outcome for outcome in outcomes if outcome.dof]
-    best = min(tested or outcomes)
-    return best._replace(p_value=min(best.p_value * max(len(tested), 1), 1.0))
+    return (
+        make(sample)
+        if sample.targets is None or not sample.targets.any()
+        else Unintervened(sample, make)
+    )
 
 
 def intervention_arrows(skeleton: Skeleton) -> list[tuple[int, int]]:
@@ -94,22 +60,23 @@ def _margin(skeleton: Skeleton, test: Unintervened, x: int, y: int, others: list
         return 0.0
     if not outside.any():
         return -math.log(_LEAST_P)  # nothing caused x in any row that shows the edge
-    sample = test.sample.select([x, y, *others]).with_column("", inside, 2).take(free)
-    flagged, flag = make_test(sample, test.name, test.seed), len(others) + 2
-    # An experiment may change only a spread, which Fisher's z cannot see but is quick to screen.
-    careful = make_test(sample, "mixed") if test.name == FisherZ.name else flagged
+    near = test.sample.select([x, y, *others])
+    sample = near.with_column("", inside, 2).take(free)
+    flagged, flag = test.make(sample), len(others) + 2
+    set_only, unset_only = test.make(near.take(inside)), test.make(near.take(outside))
+    # An experiment may change only a spread, which the quick tests can miss.
+    careful = make_test(sample, "mixed") if isinstance(flagged, FisherZ | Additive) else flagged
     sizes = range(min(len(others), skeleton.max_depth) + 1)
     subsets = chain.from_iterable(combinations(range(2, flag), size) for size in sizes)
     cut, kept, usual = 0.0, 0.0, 0.0
     for places in islice(subsets, min(_MOST_SETS, test.budget // 20)):
-        given = tuple(others[place - 2] for place in places)
-        within = test.on_rows(x, y, given, inside)
-        p_value = _bonferroni([flagged(flag, 1, places), within]).p_value
+        within = set_only(0, 1, places)
+        p_value = bonferroni([flagged(flag, 1, places), within]).p_value
         if p_value > max(cut, skeleton.alpha):
-            p_value = _bonferroni([careful(flag, 1, places), within]).p_value
+            p_value = bonferroni([careful(flag, 1, places), within]).p_value
         if p_value > cut:
             # The evidence that the rows inside would give if the edge were as strong there.
-            effect = test.on_rows(x, y, given, outside).effect_size
+            effect = unset_only(0, 1, places).effect_size
             # If x was held at one number, only y's spread can shrink, which is a fainter sign.
             faint = effect**2 / 4 * (not test.sample.levels[[x, y]].any())
             cut, usual = p_value, effect**2 * within.rows / 2 * (1 if within.dof else faint)

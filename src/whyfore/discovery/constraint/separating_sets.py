@@ -6,20 +6,21 @@ test's budget is cut short, so members come in order of promise.
 """
 
 from collections import defaultdict
-from collections.abc import Callable
 from functools import cache, partial
 from itertools import chain, combinations, count, zip_longest
 from math import comb, prod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from whyfore.core.parallel import parallel_map
-from whyfore.discovery.constraint.discrete import ROWS_PER_CELL, search_discrete
 from whyfore.discovery.constraint.gaussian import search_gaussian
+from whyfore.discovery.constraint.subsets import ROWS_PER_CELL, search_subsets
+from whyfore.stats.independence.additive import Additive
 from whyfore.stats.independence.fisher import FisherZ
 from whyfore.stats.independence.g_squared import GSquared
 from whyfore.stats.independence.testing import IndependenceTest
+from whyfore.stats.independence.unintervened import Unintervened
 
 NONE = -1
 _GAUSSIAN_BUDGET = 2_000_000
@@ -93,27 +94,46 @@ def best_sets(
     active = np.flatnonzero(searches.pools >= sizes[0])
     # Small searches first: an edge that one of them removes is spared the large one.
     active = active[np.argsort(searches.pools[active], kind="stable")]
-    in_turn, cost = np.ones(len(searches.centres), bool), 1.0
-    run: Callable[[np.ndarray], None]
     task = tuple(searches), sizes[0], tuple(best)
-    if isinstance(test, FisherZ):
-        incomplete = test.sample.incomplete
-        lacking = np.concatenate([[0], np.cumsum(incomplete[searches.members])])
-        in_turn = incomplete[searches.centres] | (np.diff(lacking[searches.starts]) > 0)
-        run = partial(search_gaussian, test.sample.correlation, test.sample.size, *task)
-    elif isinstance(test, GSquared):
-        in_turn, cost = ~in_turn, max(test.codes.shape[1] / 10, 200)
-        data = [test.codes, test.counts, test.levels, test.radices, test.sample.size, enough]
-        run = partial(search_discrete, *data, *task)
-    if in_turn[active].any():
+    inner, tested, in_turn = test, np.arange(len(test.sample.names)), np.zeros(slots, bool)
+    centres = np.repeat(searches.centres, np.diff(searches.starts))
+    if isinstance(test, Unintervened):
+        inner, tested, in_turn = test.inner, test.tested, test.scarce[centres, searches.members]
+
+    def split(active: np.ndarray, flagged: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The searches that have a flagged member, and the others."""
+        has = np.diff(np.concatenate([[0], np.cumsum(flagged)])[searches.starts])[active] > 0
+        return active[has], active[~has]
+
+    def run(active: np.ndarray, cost: float, search: Any, *data: Any) -> None:
+        if len(active):
+            tests = _subset_counts(deepest)[searches.pools] * np.diff(searches.starts)
+            work = np.cumsum(tests[active]) * cost // _BATCH
+            batches = np.split(active, np.flatnonzero(np.diff(work)) + 1)
+            parallel_map(partial(search, *data, *task), batches, jobs, label)
+
+    slow, active = split(active, in_turn | (not isinstance(inner, FisherZ | GSquared | Additive)))
+    if len(slow):
         # Each set is taken up once, for all who want it, as its regression is most of the cost.
-        wanted = _searches_by_set(searches, active[in_turn[active]].tolist(), sizes).items()
+        wanted = _searches_by_set(searches, slow.tolist(), sizes).items()
         parallel_map(partial(_try_set, test, searches, enough, best), wanted, 1, label)
-    if len(active := active[~in_turn[active]]):
-        tests = _subset_counts(deepest)[searches.pools] * np.diff(searches.starts)
-        work = np.cumsum(tests[active]) * cost // _BATCH
-        batches = np.split(active, np.flatnonzero(np.diff(work)) + 1)
-        parallel_map(run, batches, jobs, label)
+    if isinstance(inner, FisherZ):
+        incomplete = inner.sample.incomplete[tested]
+        active, whole = split(active, incomplete[centres] | incomplete[searches.members])
+        run(whole, 1, search_gaussian, inner.sample.correlation, inner.sample.size)
+    if isinstance(inner, GSquared):
+        tables = inner.codes, inner.counts, inner.levels, inner.radices, inner.sample.size
+        run(
+            active,
+            max(inner.codes.shape[1] / 10, 200),
+            search_subsets,
+            tables,
+            None,
+            tested,
+            enough,
+        )
+    elif isinstance(inner, FisherZ | Additive) and len(active):
+        run(active, 500, search_subsets, None, inner.blocks.data, tested, enough)
     return best
 
 
@@ -140,7 +160,7 @@ def _try_set(
 ) -> None:
     given, slots, pairs = wanted[0], [], []
     levels = test.sample.levels
-    counted = test.name in ("g2", "mixed") and len(given) > 1
+    counted = test.name == "g2" and len(given) > 1
     cells = counted and prod(levels[list(given)].tolist())
     for search in wanted[1]:
         centre, (start, end) = int(searches.centres[search]), searches.starts[search : search + 2]

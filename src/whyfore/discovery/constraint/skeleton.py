@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from whyfore.core.errors import WhyforeError, require_between, require_whole
+from whyfore.discovery.constraint.blankets import markov_blankets, searches_for
 from whyfore.discovery.constraint.separating_sets import (
     NONE,
     Searches,
@@ -18,10 +19,14 @@ from whyfore.discovery.constraint.separating_sets import (
     is_gaussian,
 )
 from whyfore.discovery.learner import Problem
-from whyfore.stats.independence.testing import IndependenceTest, Pairs
+from whyfore.stats.independence.testing import IndependenceTest, Outcome, Pairs
 
 MAX_DEPENDENT_PAIRS = 20_000_000
 _MOST_INVERTED = 4_000
+_MOST_SHARED = 4
+# A hub has so many neighbours, or so many variables that are this close to it.
+_HUB, _CLOSE = 10, 0.8
+_PAIRS_REVISITED = 200_000
 
 
 class Removed(NamedTuple):
@@ -49,6 +54,7 @@ class Skeleton:
 
     Attributes:
         p_values: for each edge, the largest over the sets tried on it so far.
+        confirmed: the outcomes of the pairs that only a test's more careful form separated.
         crowded: the nodes for which only the most promising sets could be tried.
     """
 
@@ -61,9 +67,12 @@ class Skeleton:
         require_between("alpha", alpha, 0, 1)
         if max_depth is not None:
             require_whole("max_depth", max_depth)
+        clusters = problem.sample.clusters
+        self._clusters = clusters if clusters is not None and clusters.any() else None
+        self._confirms = test.name == "mixed" or self._clusters is not None
         self.problem, self.test, self.alpha = problem, test, float(alpha)
         self.max_depth = self.size if max_depth is None else max_depth
-        self.edges = self._with_required(test.dependent_pairs(self.alpha))
+        self.edges = self._dependent = self._with_required(test.dependent_pairs(self.alpha))
         if len(self.edges.first) > MAX_DEPENDENT_PAIRS:
             raise WhyforeError(
                 f"{len(self.edges.first):,} pairs are dependent, past the limit of "
@@ -72,9 +81,18 @@ class Skeleton:
         self.p_values = np.zeros(len(self.edges.first))
         self.removed: list[Removed] = []
         self.crowded: set[int] = set()
+        self.confirmed: dict[tuple[int, int], Outcome] = {}
+        self._closest: dict[int, tuple[int, ...]] = {}  # by key, the set with the largest p-value
         for depth in range(1, self.max_depth + 1):
             if not self._run_round(depth):
                 break
+        close = self._dependent.take(self._dependent.strength > _CLOSE)
+        seen, stand_ins = np.zeros(self.size, bool), self._degrees(close)
+        while (hubs := (np.maximum(self._degrees(self.edges), stand_ins) >= _HUB) & ~seen).any():
+            self._revisit(hubs)
+            seen |= hubs
+        if self._confirms:
+            self._confirm()
 
     def _with_required(self, pairs: Pairs) -> Pairs:
         if self.problem.required is None:
@@ -120,9 +138,12 @@ class Skeleton:
         scale = np.sqrt(np.abs(inverse.diagonal()))
         return inverse / scale / scale[:, None]
 
+    def _degrees(self, pairs: Pairs) -> np.ndarray:
+        return np.bincount(np.concatenate(pairs[:2]), minlength=self.size)
+
     def _run_round(self, depth: int) -> bool:
         """Try the sets of one size. False if no node has so many neighbours to spare."""
-        degrees = np.bincount(np.concatenate(self.edges[:2]), minlength=self.size)
+        degrees = self._degrees(self.edges)
         pools = np.where(degrees > depth, affordable(self.test, degrees, degrees, depth), 0)
         cut = np.flatnonzero((degrees > depth) & (pools < degrees))
         self.crowded.update(cut.tolist())
@@ -141,16 +162,97 @@ class Skeleton:
         """Try the sets of one size, and drop those `edges`, of the members `at`, that they cut."""
         label, sizes = f"Testing {kind} of {depth}", range(depth, depth + 1)
         best = best_sets(self.test, searches, sizes, label, self.problem.jobs, self.alpha)
-        p_values, sets = best.p_values[0, at], best.sets[0, at]
+        self._cut(edges, best.p_values[0, at], best.sets[0, at])
+
+    def _cut(self, edges: np.ndarray, p_values: np.ndarray, sets: np.ndarray) -> None:
+        """Take in these tests of these edges, and drop those that are separated."""
+        before = self.p_values.copy()
         np.maximum.at(self.p_values, edges, p_values)
         gone = self.p_values > self.alpha
         if (required := self.problem.required) is not None:
             gone &= ~(required[self.edges[:2]] | required.T[self.edges[:2]])
         winners, slots = np.flatnonzero(p_values == self.p_values[edges]), np.zeros(len(gone), int)
         slots[edges[winners]] = winners
-        keys = self.keys(self.edges.first[gone], self.edges.second[gone])
-        self.removed.append(Removed(keys, sets[slots[gone]], self.p_values[gone]))
+        keys = self.keys(*self.edges[:2])
+        self.removed.append(Removed(keys[gone], sets[slots[gone]], self.p_values[gone]))
+        if self._confirms:
+            closer = (self.p_values > before) & ~gone
+            self._closest.update(
+                zip(keys[closer].tolist(), map(tuple, sets[slots[closer]].tolist()))
+            )
         self.drop(gone)
+
+    def _revisit(self, hubs: np.ndarray) -> None:
+        """Restore the edges that these hubs lost.
+
+        A hub's other neighbours stand in for it. Given enough of them little of it is left to
+        test, and among so many sets some cancel its effect. So a pair is decided again from its
+        other end, by the subsets of that end's Markov blanket, which holds no such stand-ins.
+        """
+        first, second, strength = self._dependent
+        lost, ties = ~self.joins(first, second), np.zeros(self.size)
+        for hub, other in (first, second), (second, first):
+            np.maximum.at(ties, other[lost & hubs[hub]], strength[lost & hubs[hub]])
+        most = min(np.count_nonzero(ties), max(_PAIRS_REVISITED // self.size, 50))
+        related = {
+            node: [*first[second == node].tolist(), *second[first == node].tolist()]
+            for node in np.argsort(-ties, kind="stable")[:most].tolist()
+        }
+        blankets = markov_blankets(self.test, related, self.alpha, self.problem.jobs)
+        around = self.neighbours(strongest_first=False).lists()
+        plan = {
+            node: (blanket, sorted(set(around[node]).difference(blanket)))
+            for node, blanket in blankets.items()
+            if (size := len(blanket)) <= self.max_depth + 1
+            and affordable(self.test, np.array(size), np.array(size), size) == size
+        }
+        if not plan:
+            return
+        searches = searches_for(plan)
+        sizes = range(min(searches.pools.max(), self.max_depth) + 1)
+        best = best_sets(self.test, searches, sizes, "Testing at hubs", self.problem.jobs)
+        p_values, sets = best.p_values[0], best.sets[0]
+        keys = self.keys(np.repeat(searches.centres, np.diff(searches.starts)), searches.members)
+        # To overrule the test that removed an edge, the evidence must be far stronger than usual.
+        back = keys[(p_values >= 0) & (p_values <= self.alpha**2)]
+        self._restore(np.setdiff1d(back, keys[p_values > self.alpha]))
+        joined, edges = _find(self.keys(*self.edges[:2]), keys)
+        self._cut(edges, p_values[joined], sets[joined])
+
+    def _restore(self, keys: np.ndarray) -> None:
+        now, every = self.keys(*self.edges[:2]), self.keys(*self._dependent[:2])
+        kept = np.isin(every, np.append(now, keys))
+        p_values = np.zeros(np.count_nonzero(kept))
+        p_values[np.searchsorted(every[kept], now)] = self.p_values
+        self.edges, self.p_values = self._dependent.take(kept), p_values
+        self.removed = [
+            Removed(*(part[~np.isin(one.keys, keys)] for part in one)) for one in self.removed
+        ]
+
+    def _confirm(self) -> None:
+        """Drop the edges that the test's more careful form separates, or the clusters' totals."""
+        around, required = self.neighbours(strongest_first=False).lists(), self.problem.required
+        tests = [self.test]
+        if self._clusters is not None:
+            from whyfore.stats.independence.clustered import Clustered
+
+            tests.append(Clustered(self.test, self._clusters))
+        p_values, sets = self.p_values.copy(), np.full((len(self.p_values), 1), NONE)
+        for edge, (x, y) in enumerate(self.pairs()):
+            if required is not None and (required[x, y] or required[y, x]):
+                continue
+            closest = tuple(sorted({*self._closest.get(x * self.size + y, ())} - {NONE}))
+            shared = tuple(sorted({*around[x]} & {*around[y]}))[: min(self.max_depth, _MOST_SHARED)]
+            for test in tests:
+                found = test.confirm(x, y, closest, shared, self.alpha)
+                if found and len(given := found[0]) <= self.max_depth:
+                    self.confirmed[x, y], p_values[edge] = found[1], found[1].p_value
+                    wider = max(len(given) - sets.shape[1], 0)
+                    sets = np.pad(sets, ((0, 0), (0, wider)), constant_values=NONE)
+                    sets[edge, : len(given)] = given
+                    break
+        if self.confirmed:
+            self._cut(np.arange(len(p_values)), p_values, sets)
 
     def drop(self, gone: np.ndarray) -> None:
         self.edges, self.p_values = self.edges.take(~gone), self.p_values[~gone]

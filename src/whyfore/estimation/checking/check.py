@@ -207,8 +207,8 @@ def _notes(table: Table, findings: list[Finding], implied: int) -> list[Note]:
         notes.append(Note("nothing-implied", told))
     if len(findings) < implied:
         told = (
-            f"Of {implied:,} implied independencies, the {len(findings):,} with the largest linear "
-            "partial correlations were tested. The correction counts them all."
+            f"Of {implied:,} implied independencies, the {len(findings):,} that an additive model "
+            "doubts most were tested. The correction counts them all."
         )
         notes.append(Note("tests-screened", told))
     if apart := [f for f in findings if not f.rows]:

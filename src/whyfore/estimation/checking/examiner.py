@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
@@ -15,6 +14,7 @@ from whyfore.graph.graph import Graph
 from whyfore.graph.structure import Independence, implied_independencies
 from whyfore.graph.verma import VermaConstraint, verma_constraints
 from whyfore.graph.window import split_name
+from whyfore.stats.independence.additive import Additive
 from whyfore.stats.independence.choice import default_test, make_test
 from whyfore.stats.independence.clustered import Clustered
 from whyfore.stats.independence.mixed import Mixed
@@ -24,7 +24,8 @@ from whyfore.stats.ranks import long_tailed, normal_scores
 from whyfore.stats.sample import Sample
 from whyfore.table.table import Table
 
-_MOST_FITTED = 10_000
+_FEW, _MOST_FITTED = 60, 10_000
+_DOUBTFUL = 0.01
 _WILD = 30  # past this kurtosis a few rows decide a test, and ranks have far more power
 
 
@@ -87,10 +88,9 @@ class Examiner:
             statements = [s for s in statements if 0 in (self.lags[s[0]], self.lags[s[1]])]
         implied = len(statements)
         if implied > _MOST_FITTED and self.test.name not in ("g2", "fisher-z"):
-            screened = self._run(self._linear, statements)
-            statements = sorted(screened, key=lambda key: -abs(screened[key].effect_size))
-            statements = statements[:_MOST_FITTED]
-        outcomes = self._run(self.test, statements) | (verma := self._verma(graph))
+            quick = self._run(self._additive, statements)
+            statements = sorted(quick, key=lambda key: quick[key].p_value)[:_MOST_FITTED]
+        outcomes = self._outcomes(statements) | (verma := self._verma(graph))
         implied += len(verma)
         # The untestable do not count; those screened out count as p-values of 1.
         tested = [key for key, outcome in outcomes.items() if outcome.dof]
@@ -114,10 +114,26 @@ class Examiner:
             outcomes[each.x, each.y, frozenset(each.conditions)] = self._reweighted[each]
         return outcomes
 
-    @cached_property
-    def _linear(self) -> IndependenceTest:
+    def _outcomes(self, statements: list[Independence]) -> dict[Independence, Outcome]:
+        """Where tests can share few regressions, only the doubtful go past the additive test."""
         sample = self.test.sample
-        return make_test(replace(sample, levels=0 * sample.levels), "fisher-z")
+        shared = not (sample.has_missing or sample.levels[: len(self.column)].any())
+        if self.test.name != "mixed" or shared or len(statements) <= _FEW:
+            return self._run(self.test, statements)
+        outcomes = self._run(self._additive, statements)
+        numbers = {name for name, column in self.column.items() if not sample.levels[column]}
+        doubtful = [
+            (x, y, given)
+            for (x, y, given), quick in outcomes.items()
+            if quick.p_value < max(_DOUBTFUL, self.alpha / 5)
+            or not quick.dof
+            or numbers.isdisjoint((x, y, *given))  # G² is quick, and sees interactions
+        ]
+        return outcomes | self._run(self.test, doubtful)
+
+    @cached_property
+    def _additive(self) -> IndependenceTest:
+        return Additive(self.test.sample)
 
     def _run(
         self, test: IndependenceTest, statements: list[Independence]

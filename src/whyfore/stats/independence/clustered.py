@@ -21,7 +21,8 @@ class Clustered(IndependenceTest):
 
     def __init__(self, inner: IndependenceTest, clusters: np.ndarray) -> None:
         super().__init__(inner.sample)
-        self.inner, self.name, self.clusters = inner, inner.name, clusters
+        self.inner, self.name = inner, inner.name
+        self.clusters = Clusters(np.unique(clusters, return_inverse=True)[1])
         self.residuals = inner if isinstance(inner, Mixed) else Mixed(inner.sample)
 
     def each(self, pairs: list[tuple[int, int]], given: Iterable[int]) -> Iterator[Outcome]:
@@ -34,10 +35,17 @@ class Clustered(IndependenceTest):
         if not outcome.dof or (found := self.residuals.features(x, y, given)) is None:
             return outcome
         rows, a, b = found
-        clusters = Clusters(np.unique(self.clusters[rows], return_inverse=True)[1])
+        clusters = self.clusters if isinstance(rows, slice) else Clusters(self.clusters.codes[rows])
         weighted = b.T[:_MOST_FEATURES] * self.sample.weights[rows]
         totals = np.vstack([clusters.totals(line * weighted) for line in a.T[:_MOST_FEATURES]])
+        totals = totals[:, np.bincount(clusters.codes) > 0]
         return outcome._replace(p_value=max(outcome.p_value, _p_value(totals)))
+
+    def confirm(
+        self, x: int, y: int, given: tuple[int, ...], shared: tuple[int, ...], alpha: float
+    ) -> tuple[tuple[int, ...], Outcome] | None:
+        found = ((one, self(x, y, one)) for one in ((), given, shared))
+        return next((pair for pair in found if pair[1].dof and pair[1].p_value > alpha), None)
 
 
 def _p_value(totals: np.ndarray) -> float:

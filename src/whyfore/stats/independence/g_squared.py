@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from whyfore.core.compiling import kernel
+from whyfore.core.compiling import entry, inlined, inner, kernel
 from whyfore.core.errors import WhyforeError, listed
 from whyfore.core.progress import task
 from whyfore.stats.independence.testing import IndependenceTest, Outcome, Pairs, untestable
@@ -139,8 +139,9 @@ def dense_sums(
 
     A column's codes are in `codes[places[column]]`, and the last two columns are x and y.
     """
-    cells = 1
+    cells, lacking = 1, False
     for column in columns:
+        lacking |= radices[column] > levels[column]
         cells *= radices[column]
         if cells >= _DENSE_CELLS:
             return -1.0, 0.0, 0.0, 0.0, 0.0
@@ -151,11 +152,11 @@ def dense_sums(
             cell[row] = cell[row] * radix + code[row]
     table = _tabulate(cell, counts, cells)
     x, y = columns[-2], columns[-1]
-    sums, margins = np.zeros(5), np.zeros(levels[x] + levels[y])
+    sums, margins = np.zeros(6), np.zeros(levels[x] + levels[y])
     for careful in range(2):
         for stratum in range(cells // (radices[x] * radices[y])):
             rest, complete = stratum, True
-            for place in range(len(columns) - 3, -1, -1):
+            for place in range(len(columns) - 3 if lacking else -1, -1, -1):
                 complete &= rest % radices[columns[place]] < levels[columns[place]]
                 rest //= radices[columns[place]]
             if complete:
@@ -164,10 +165,8 @@ def dense_sums(
                     table, start, radices[y], levels[x], levels[y], careful > 0, margins, sums
                 )
         # The exact mean is slow to find, and cannot rescue a statistic so far above it.
-        if careful or sums[0] > 4 * sums[1] + 80:
+        if careful or not sums[5] or sums[0] > 4 * sums[1] + 80:
             break
-        for index in range(5):
-            sums[index] = 0
     return max(sums[0], 0.0), sums[1], sums[2], sums[3], sums[4]
 
 
@@ -195,18 +194,19 @@ def _tabulate(cell: np.ndarray, counts: np.ndarray, cells: int) -> np.ndarray:
 def _sorted_sums(
     stratum: np.ndarray, x: np.ndarray, y: np.ndarray, counts: np.ndarray, high: int, wide: int
 ) -> tuple[float, float, float, float, float]:
-    table, sums, margins, start = np.zeros(high * wide), np.zeros(5), np.zeros(high + wide), 0
+    table, sums, margins, start = np.zeros(high * wide), np.zeros(6), np.zeros(high + wide), 0
     for row in range(len(stratum)):
         table[x[row] * wide + y[row]] += counts[row]
         if row + 1 == len(stratum) or stratum[row + 1] != stratum[row]:
-            _add_stratum(table, np.int64(0), wide, high, wide, np.bool_(True), margins, sums)
+            for careful in range(2):
+                _add_stratum(table, np.int64(0), wide, high, wide, careful > 0, margins, sums)
             for done in range(start, row + 1):
                 table[x[done] * wide + y[done]] = 0
             start = row + 1
     return max(sums[0], 0.0), sums[1], sums[2], sums[3], sums[4]
 
 
-@kernel
+@inner
 def _add_stratum(
     table: np.ndarray,
     start: int,
@@ -217,7 +217,10 @@ def _add_stratum(
     margins: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """Add one table's G², degrees of freedom, null mean, rows, and excess in its first cell."""
+    """Add one table's G², degrees of freedom, null mean, rows, and excess in its first cell.
+
+    The sixth sum counts the sparse tables. A second, `careful` call corrects their null means.
+    """
     total = 0.0
     for index in range(high + wide):
         margins[index] = 0
@@ -226,25 +229,30 @@ def _add_stratum(
             margins[i] += table[start + i * stride + j]
             margins[high + j] += table[start + i * stride + j]
         total += margins[i]
-    sums[3] += total
+    sums[3] += 0 if careful else total
     seen_x, least_x = _seen(margins, np.int64(0), high)
     seen_y, least_y = _seen(margins, high, high + wide)
     if seen_x < 2 or seen_y < 2:
         return
-    sparse = careful and least_x * least_y < _FEW * total
+    sparse, dof = least_x * least_y < _FEW * total, (seen_x - 1) * (seen_y - 1)
+    if careful:
+        for i in range(high if sparse else 0):
+            for j in range(wide):
+                if margins[i] * margins[high + j] > 0:
+                    sums[2] += _cell_mean(margins[i], margins[high + j], total)
+        sums[2] -= sparse * dof
+        return
     for i in range(high):
         for j in range(wide):
-            count, expected = table[start + i * stride + j], margins[i] * margins[high + j] / total
-            if count > 0:
-                sums[0] += 2 * count * math.log(count / expected)
-            if sparse and expected > 0:
-                sums[2] += _cell_mean(margins[i], margins[high + j], total)
-    sums[1] += (seen_x - 1) * (seen_y - 1)
-    sums[2] += 0 if sparse else (seen_x - 1) * (seen_y - 1)
+            if (count := table[start + i * stride + j]) > 0:
+                sums[0] += 2 * count * math.log(count * total / (margins[i] * margins[high + j]))
+    sums[1] += dof
+    sums[2] += dof
     sums[4] += table[start] - margins[0] * margins[high] / total
+    sums[5] += sparse
 
 
-@kernel
+@inlined
 def _seen(margins: np.ndarray, start: int, stop: int) -> tuple[int, float]:
     """How many entries are positive, and the least of them."""
     seen, least = 0, math.inf
@@ -254,7 +262,7 @@ def _seen(margins: np.ndarray, start: int, stop: int) -> tuple[int, float]:
     return seen, least
 
 
-@kernel
+@entry
 def _cell_mean(row: float, column: float, total: float) -> float:
     """The mean of 2 k ln(k / expected) for a hypergeometric count k with these margins."""
     expected, share_row, share_column = row * column / total, row / total, column / total

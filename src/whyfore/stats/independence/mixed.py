@@ -8,6 +8,7 @@ A rejection may be confirmed on many more terms. Among categorical variables alo
 """
 
 import math
+from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
 
@@ -24,7 +25,7 @@ from whyfore.stats.splines import splines_for
 from whyfore.stats.standardising import standardised
 from whyfore.stats.strata import strata
 
-_WEIGHT_OF_SIZE = 0.5
+WEIGHT_OF_SIZE = 0.5
 _TRUST_IN_SPREADS = 0.85  # so that the floor on the null mean binds only when the rows mislead
 _ROWS_PER_TERM = 5
 _TERMS, _MANY_TERMS = 30, 400
@@ -40,19 +41,28 @@ class Mixed(IndependenceTest):
         self.sample = self.sample.with_ordinal_levels()
         discrete = np.flatnonzero(self.sample.levels).tolist()
         self._discrete = {column: place for place, column in enumerate(discrete)}
-        self._g_squared = GSquared(self.sample.select(discrete))
         self._fits: dict[tuple, _Fit] = {}
         self._splines: dict[int, dict] = {}  # by column, then by size
         self.budget = int(np.clip(5e6 / len(self.sample.values), 200, 2_000))
+
+    @cached_property
+    def _g_squared(self) -> GSquared:
+        return GSquared(self.sample.select(self._discrete))
 
     def compute(self, x: int, y: int, given: tuple[int, ...]) -> Outcome:
         if all(column in self._discrete for column in (x, y, *given)):
             x, y, *places = (self._discrete[column] for column in (x, y, *given))
             return self._g_squared.compute(x, y, tuple(places))
-        outcome = self._test(x, y, self._fit(x, y, given, _TERMS))
+        outcome = self.by_regression(x, y, given)
         if outcome.p_value < self.confirm_below and not self.sample.levels[list(given)].all():
-            return self._test(x, y, self._fit(x, y, given, _MANY_TERMS))
+            return self.by_regression(x, y, given, finely=True)
         return outcome
+
+    def by_regression(
+        self, x: int, y: int, given: tuple[int, ...], finely: bool = False
+    ) -> Outcome:
+        """The test on few terms or on many, even where all the variables are categorical."""
+        return self._test(x, y, self._fit(x, y, given, _MANY_TERMS if finely else _TERMS))
 
     def features(
         self, x: int, y: int, given: tuple[int, ...]
@@ -117,11 +127,11 @@ class Mixed(IndependenceTest):
         residuals = fit.scaled(fit.residuals(points))
         sizes = fit.residuals(np.sqrt(1 + residuals**2))
         sizes -= residuals * (fit.counts @ (residuals * sizes) / fit.size)
-        sizes = _WEIGHT_OF_SIZE * fit.scaled(sizes)
+        sizes = WEIGHT_OF_SIZE * fit.scaled(sizes)
         spreads = fit.fitted_variance(residuals**2 + sizes**2)
         for place, column in enumerate(columns):
             features = np.array([residuals[:, place], sizes[:, place]]).T
-            weights = np.array([1, _WEIGHT_OF_SIZE])
+            weights = np.array([1, WEIGHT_OF_SIZE])
             fit.keep(column, _Residuals(features, weights, spreads[:, place].copy()))
 
 

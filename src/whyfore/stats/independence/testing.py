@@ -95,6 +95,15 @@ class IndependenceTest:
     def compute(self, x: int, y: int, given: tuple[int, ...]) -> Outcome:
         raise NotImplementedError
 
+    def confirm(
+        self, x: int, y: int, given: tuple[int, ...], shared: tuple[int, ...], alpha: float
+    ) -> tuple[tuple[int, ...], Outcome] | None:
+        """A set that separates x and y after all, if this test has a more careful form.
+
+        `given` came closest to separating them, and `shared` are adjacent to both.
+        """
+        return None
+
     def dependent_pairs(self, alpha: float) -> Pairs:
         """The pairs whose independence, given nothing, is rejected at level `alpha`."""
         width, found = len(self.sample.names), []

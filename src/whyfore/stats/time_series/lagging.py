@@ -6,7 +6,7 @@ Throughout, column `lag * N + i` holds series i of N at that lag.
 import numpy as np
 
 from whyfore.core.compiling import kernel
-from whyfore.stats.independence.fisher import DETERMINED
+from whyfore.stats.independence.blocks import DETERMINED
 from whyfore.stats.standardising import standardised
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from whyfore.core.errors import WhyforeError, counted
 from whyfore.discovery.temporal.preparation.series import Series
-from whyfore.stats.independence.fisher import DETERMINED
+from whyfore.stats.independence.blocks import DETERMINED
 from whyfore.stats.missing import complete_rows
 from whyfore.stats.standardising import moments
 from whyfore.stats.time_series.lagging import lagged_correlation, lagged_values

@@ -14,7 +14,7 @@ import math
 import numpy as np
 
 from whyfore.core.compiling import kernel
-from whyfore.stats.independence.fisher import DETERMINED
+from whyfore.stats.independence.blocks import DETERMINED
 
 _SIDE_BY_SIDE = 32
 
