@@ -6,7 +6,7 @@ then counts the distinct ones alone.
 
 import numpy as np
 
-from whyfore.core.compiling import kernel
+from whyfore.core.compiling import inlined, inner, kernel
 from whyfore.discovery.constraint.gaussian import ranked
 from whyfore.stats.independence.blocks import block_test, workspace
 from whyfore.stats.independence.g_squared import dense_sums, tail
@@ -47,12 +47,9 @@ def search_subsets(
                 for step in range(depth):
                     columns[step] = members[start + chosen[step]]
                 for slot in range(start + skipped[search], stop):
-                    side, done = 0, settled[slot]
-                    for step in range(depth):
-                        side |= columns[step] == pivots[slot]
-                        done |= columns[step] == members[slot]
-                    if done:
+                    if settled[slot] or _holds(columns, depth, members[slot]):
                         continue
+                    side = int(_holds(columns, depth, pivots[slot]))
                     columns[depth], columns[depth + 1] = centre, tested[members[slot]]
                     p_value = -1.0
                     if tables is not None:
@@ -68,6 +65,14 @@ def search_subsets(
                     break
 
 
+@inlined
+def _holds(columns: np.ndarray, depth: int, node: int) -> bool:
+    found = False
+    for step in range(depth):
+        found |= columns[step] == node
+    return found
+
+
 @kernel
 def _by_table(tables: tuple, merged: tuple, columns: np.ndarray) -> float:
     """The p-value of G², or -1 if its silence would mean nothing."""
@@ -81,7 +86,7 @@ def _by_table(tables: tuple, merged: tuple, columns: np.ndarray) -> float:
     return ranked(tail(statistic, dof, mean), statistic) if dof > 0 and rows >= floor else -1.0
 
 
-@kernel
+@inner
 def _by_blocks(blocks: tuple, work: tuple, columns: np.ndarray) -> float:
     """The same for blocks."""
     p_value, statistic, _, dof, rows, features = block_test(blocks, work, columns)

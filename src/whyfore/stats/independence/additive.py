@@ -71,9 +71,12 @@ class Additive(IndependenceTest):
         for conditions in dict.fromkeys(sets):
             careful = self._mixed.by_regression(x, y, conditions)
             # Where a few more terms explain much of the dependence, many more may explain it all.
-            quick = self(x, y, conditions)
-            fell = quick.p_value < alpha**9 and abs(careful.effect_size / quick.effect_size) < _FELL
-            if careful.p_value <= alpha and fell and self._coarse[list(conditions)].any():
+            coarse = self._coarse[list(conditions)].any()
+            if (
+                careful.p_value <= alpha
+                and coarse
+                and _fell(self(x, y, conditions), careful, alpha)
+            ):
                 careful = self._mixed.by_regression(x, y, conditions, finely=True)
             if careful.dof and careful.p_value > alpha:
                 return conditions, careful
@@ -90,6 +93,13 @@ class Additive(IndependenceTest):
         return bool(chi_squared > 2 * len(own) * len(rough) + 10)
 
 
+def _fell(quick: Outcome, careful: Outcome, alpha: float) -> bool:
+    """Whether most of a very clear dependence has gone."""
+    weaker = careful.p_value > max(quick.p_value, 1e-300) ** 0.25
+    smaller = abs(careful.effect_size) < _FELL * abs(quick.effect_size)
+    return quick.p_value < alpha**9 and (weaker or smaller)
+
+
 def _curves(values: np.ndarray, counts: np.ndarray, terms: int) -> Block:
     """A number: its line, and ever rougher splines. The first of those shows a U shape."""
     splines = splines_for(values, 0, counts, terms)
@@ -100,7 +110,8 @@ def _curves(values: np.ndarray, counts: np.ndarray, terms: int) -> Block:
 
 def _contrasts(sizes: np.ndarray) -> Block:
     """A rating: orthogonal polynomials in its rank, of which the line counts most."""
-    seen, table = np.flatnonzero(sizes), np.zeros((max(np.count_nonzero(sizes), 2), len(sizes) + 1))
+    seen = np.flatnonzero(sizes)
+    table = np.zeros((max(len(seen), 2), len(sizes) + 1))
     roots = np.sqrt(sizes[seen] / sizes.sum())
     powers = np.vander(np.linspace(-1, 1, len(seen)), increasing=True)
     basis, triangle = np.linalg.qr(powers * roots[:, None])

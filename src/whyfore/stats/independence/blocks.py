@@ -39,7 +39,12 @@ class Block(NamedTuple):
 
 
 class Blocks:
-    """A sample's sums of products. `data` is what the compiled functions take."""
+    """A sample's sums of products.
+
+    `data`, for the compiled functions, holds: the Gram matrix; where each variable's features
+    start, and how many are tested; each feature's weight, and whether it is a curve; the incomplete
+    rows' features and counts; and which of those rows each variable lacks, as starts and a list.
+    """
 
     def __init__(self, sample: Sample, blocks: Sequence[Block]) -> None:
         starts = np.cumsum([1, *(block.width for block in blocks)])  # the first feature is 1
@@ -86,7 +91,12 @@ def _sums(sample: Sample, blocks: Sequence[Block], starts: np.ndarray) -> tuple[
 
 @kernel
 def workspace(data: tuple, variables: int) -> tuple:
-    """Room for tests of up to so many variables. Each test reuses what it shares with the last."""
+    """Room for tests of up to so many variables. Each test reuses what it shares with the last.
+
+    It holds: the Cholesky factor; its scales, and one row's features; the features in use; the
+    last test's columns, where each ends, and its numbers of columns and of rows dropped; and those
+    rows, with a mark for each.
+    """
     starts, rows, widest = data[1], len(data[6]), 1
     for column in range(len(starts) - 1):
         widest = max(widest, starts[column + 1] - starts[column])
@@ -152,9 +162,8 @@ def block_test(data: tuple, work: tuple, columns: np.ndarray) -> tuple[float, ..
 @_fast
 def _gather(data: tuple, work: tuple, columns: np.ndarray) -> int:
     """Put the test's sums of products in `work`. Gives the first row that the last test lacks."""
-    sums, starts, tested, _, _, rows, counts, lacking, listed = data
-    factor, line, features, state = work[0], work[1][1], work[2], work[3]
-    last, ends, sizes, dropped, marked = state[0], state[1], state[2], work[4][0], work[4][1]
+    sums, starts, tested, lacking = data[0], data[1], data[2], data[7]
+    factor, features, last, ends, sizes = work[0], work[2], work[3][0], work[3][1], work[3][2]
     count, same, fresh = len(columns), 0, sizes[0] != len(columns)
     while same < count - 1 and last[same] == columns[same]:
         same += 1
@@ -162,14 +171,8 @@ def _gather(data: tuple, work: tuple, columns: np.ndarray) -> int:
         for column in (last[place], columns[place]):
             fresh |= lacking[column + 1] > lacking[column]
     if fresh:
-        same, sizes[0], sizes[1], ends[0] = 0, count, 0, 1
-        for column in columns:
-            for entry in range(lacking[column], lacking[column + 1]):
-                if not marked[listed[entry]]:
-                    marked[listed[entry]], dropped[sizes[1]] = 1, listed[entry]
-                    sizes[1] += 1
-        for entry in range(sizes[1]):
-            marked[dropped[entry]] = 0
+        same, sizes[0], ends[0] = 0, count, 1
+        sizes[1] = _list_incomplete(lacking, data[8], columns, work[4][0], work[4][1])
     for place in range(same, count):
         column = last[place] = columns[place]
         width = starts[column + 1] - starts[column] if place < count - 2 else tested[column]
@@ -181,16 +184,33 @@ def _gather(data: tuple, work: tuple, columns: np.ndarray) -> int:
         target, source = factor[i], sums[features[i]]
         for j in range(i + 1):
             target[j] = source[features[j]]
-    for entry in range(sizes[1]):
-        source = rows[dropped[entry]]
+    rows, counts, line = data[5], data[6], work[1][1]
+    for row in work[4][0, : sizes[1]]:
+        source = rows[row]
         for j in range(size):
             line[j] = source[features[j]]
         for i in range(first, size):
             if line[i] != 0:
-                target, value = factor[i], counts[dropped[entry]] * line[i]
+                target, value = factor[i], counts[row] * line[i]
                 for j in range(i + 1):
                     target[j] -= value * line[j]
     return first
+
+
+@_fast
+def _list_incomplete(
+    starts: np.ndarray, rows: np.ndarray, columns: np.ndarray, found: np.ndarray, marked: np.ndarray
+) -> int:
+    """Put in `found` the rows that lack any of the columns, each once. Gives how many."""
+    count = 0
+    for column in columns:
+        for row in rows[starts[column] : starts[column + 1]]:
+            if not marked[row]:
+                marked[row], found[count] = 1, row
+                count += 1
+    for row in found[:count]:
+        marked[row] = 0
+    return count
 
 
 @_fast

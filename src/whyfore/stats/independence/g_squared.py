@@ -244,7 +244,8 @@ def _add_stratum(
         return
     for i in range(high):
         for j in range(wide):
-            if (count := table[start + i * stride + j]) > 0:
+            count = table[start + i * stride + j]
+            if count > 0:
                 sums[0] += 2 * count * math.log(count * total / (margins[i] * margins[high + j]))
     sums[1] += dof
     sums[2] += dof

@@ -44,7 +44,7 @@ class Unintervened(IndependenceTest):
 
     def compute(self, x: int, y: int, given: tuple[int, ...]) -> Outcome:
         if not self.scarce[x, y]:
-            return self.inner.compute(*self.tested[[x, y]].tolist(), given)
+            return self.inner.compute(int(self.tested[x]), int(self.tested[y]), given)
         set_x, set_y = self.targets[:, x], self.targets[:, y]
         parts = map(self._within, (~set_x & ~set_y, set_x & ~set_y, set_y & ~set_x))
         return bonferroni([part(x, y, given) if part else untestable(0) for part in parts])
