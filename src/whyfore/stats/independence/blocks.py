@@ -20,7 +20,7 @@ from whyfore.stats.smoothing import gram
 # A variable with less than this share of its variance left is a function of the others.
 DETERMINED = 1e-11
 NEARLY_ONE = 1 - 1e-15
-_CELLS_AT_ONCE = 1 << 21
+_CELLS_AT_ONCE, _CELLS_KEPT = 1 << 21, 1 << 24
 
 
 class Block(NamedTuple):
@@ -43,7 +43,8 @@ class Blocks:
 
     `data`, for the compiled functions, holds: the Gram matrix; where each variable's features
     start, and how many are tested; each feature's weight, and whether it is a curve; the incomplete
-    rows' features and counts; and which of those rows each variable lacks, as starts and a list.
+    rows' features and counts; which of those rows each variable lacks, as starts and a list; and,
+    if there is room, the Gram matrix of each such list, with its place for each variable.
     """
 
     def __init__(self, sample: Sample, blocks: Sequence[Block]) -> None:
@@ -55,7 +56,12 @@ class Blocks:
             curves[start + 1 : start + block.width] = block.curved
         sums, rows, counts, missing = _sums(sample, blocks, starts)
         lacking = np.cumsum([0, *missing.sum(axis=0)]), np.nonzero(missing.T)[1].copy()
-        self.data = sums, starts, tested, weights, curves, rows, counts, *lacking
+        lost = np.empty((0, *sums.shape))
+        if sample.incomplete.sum() * sums.size <= _CELLS_KEPT:
+            parts = [gram(rows[own], counts[own]) for own in missing.T[sample.incomplete]]
+            lost = np.array(parts).reshape(-1, *sums.shape)
+        places = np.cumsum(sample.incomplete) - 1
+        self.data = sums, starts, tested, weights, curves, rows, counts, *lacking, lost, places
 
     def figures(self, x: int, others: np.ndarray, given: Sequence[int] = ()) -> np.ndarray:
         """A row of an `Outcome`'s fields for x with each of the others."""
@@ -95,14 +101,14 @@ def workspace(data: tuple, variables: int) -> tuple:
 
     It holds: the Cholesky factor; its scales, and one row's features; the features in use; the
     last test's columns, where each ends, and its numbers of columns and of rows dropped; and those
-    rows, with a mark for each.
+    rows, with how often to subtract each, and a tally for all.
     """
     starts, rows, widest = data[1], len(data[6]), 1
     for column in range(len(starts) - 1):
         widest = max(widest, starts[column + 1] - starts[column])
     size = 1 + variables * widest
     state = np.zeros((3, variables + 1), np.int64)
-    features, dropped = np.zeros(size, np.uint64), np.zeros((2, rows), np.uint64)
+    features, dropped = np.zeros(size, np.uint64), np.zeros((3, rows), np.int64)
     return np.zeros((size, size)), np.zeros((2, size)), features, state, dropped
 
 
@@ -172,7 +178,7 @@ def _gather(data: tuple, work: tuple, columns: np.ndarray) -> int:
             fresh |= lacking[column + 1] > lacking[column]
     if fresh:
         same, sizes[0], ends[0] = 0, count, 1
-        sizes[1] = _list_incomplete(lacking, data[8], columns, work[4][0], work[4][1])
+        sizes[1] = _list_incomplete(data, columns, work[4])
     for place in range(same, count):
         column = last[place] = columns[place]
         width = starts[column + 1] - starts[column] if place < count - 2 else tested[column]
@@ -184,33 +190,55 @@ def _gather(data: tuple, work: tuple, columns: np.ndarray) -> int:
         target, source = factor[i], sums[features[i]]
         for j in range(i + 1):
             target[j] = source[features[j]]
-    rows, counts, line = data[5], data[6], work[1][1]
-    for row in work[4][0, : sizes[1]]:
-        source = rows[row]
-        for j in range(size):
-            line[j] = source[features[j]]
-        for i in range(first, size):
-            if line[i] != 0:
-                target, value = factor[i], counts[row] * line[i]
-                for j in range(i + 1):
-                    target[j] -= value * line[j]
+    _subtract_incomplete(data, work, columns, first, size)
     return first
 
 
 @_fast
-def _list_incomplete(
-    starts: np.ndarray, rows: np.ndarray, columns: np.ndarray, found: np.ndarray, marked: np.ndarray
-) -> int:
-    """Put in `found` the rows that lack any of the columns, each once. Gives how many."""
-    count = 0
+def _list_incomplete(data: tuple, columns: np.ndarray, dropped: np.ndarray) -> int:
+    """List the rows that lack any of the columns and must be taken singly. Gives how many.
+
+    Where each column's rows are subtracted at once, a row that lacks several is added back.
+    """
+    starts, rows, at_once = data[7], data[8], len(data[9]) > 0
+    found, times, tally, count, lacking = dropped[0], dropped[1], dropped[2], 0, 0
+    for column in columns:
+        lacking += starts[column + 1] > starts[column]
+    if at_once and lacking < 2:
+        return 0
     for column in columns:
         for row in rows[starts[column] : starts[column + 1]]:
-            if not marked[row]:
-                marked[row], found[count] = 1, row
+            tally[row] += 1
+    for column in columns:
+        for row in rows[starts[column] : starts[column + 1]]:
+            if tally[row] > at_once:
+                found[count], times[count] = row, 1 - at_once * tally[row]
                 count += 1
-    for row in found[:count]:
-        marked[row] = 0
+            tally[row] = 0
     return count
+
+
+@_fast
+def _subtract_incomplete(
+    data: tuple, work: tuple, columns: np.ndarray, first: int, size: int
+) -> None:
+    rows, counts, lacking, _, lost, places = data[5:]
+    factor, line, features, dropped = work[0], work[1][1], work[2], work[4]
+    for column in columns:
+        if len(lost) and lacking[column + 1] > lacking[column]:
+            for i in range(first, size):
+                target, source = factor[i], lost[places[column], features[i]]
+                for j in range(i + 1):
+                    target[j] -= source[features[j]]
+    for entry in range(work[3][2, 1]):
+        source, weight = rows[dropped[0, entry]], dropped[1, entry] * counts[dropped[0, entry]]
+        for j in range(size):
+            line[j] = source[features[j]]
+        for i in range(first, size):
+            if line[i] != 0:
+                target, value = factor[i], weight * line[i]
+                for j in range(i + 1):
+                    target[j] -= value * line[j]
 
 
 @_fast
