@@ -9,17 +9,21 @@ import pandas as pd
 
 from benchmarks.harness import Measure, Results, duration, measure, ratio, shared_data
 from benchmarks.linear_data import Edge, random_linear, shd
+from benchmarks.survey_data import survey
 
 ALPHA = 0.01
+_PEER_TESTS = {"fisher-z": "fisherz", "g2": "gsq", "mixed": "degen_gauss"}
 _MARKS = {(1, 2): "->", (2, 2): "<->", (1, 1): "--", (3, 2): "o->", (3, 3): "o-o", (3, 1): "o--"}
 
-# The method, its test, columns, rows and seeds. G² runs on samples from ALARM.
+# The method, its test, columns, rows and seeds. G² runs on samples from ALARM, and `mixed` on
+# complete surveys, as the peer refuses missing values.
 SEARCHES = [
     ("pc", "fisher-z", 100, 5_000, range(10)),
     ("pc", "fisher-z", 1_000, 2_000, range(2)),
     ("fci", "fisher-z", 100, 5_000, range(3)),
     ("pc", "g2", 37, 5_000, range(10)),
     ("pc", "g2", 37, 20_000, range(5)),
+    ("pc", "mixed", 32, 5_000, range(10, 20)),
 ]
 
 
@@ -31,7 +35,12 @@ def case(method: str, test: str, columns: int, rows: int, seed: int) -> tuple[pd
         model = wf.read_model(shared_data() / "networks" / "alarm" / "alarm.bif.gz")
         frame = model.sample(rows, seed=seed).apply(lambda column: column.factorize()[0])
         return frame, model.graph.cpdag().edges
-    frame, edges = random_linear(columns, rows, 4, seed)
+    if test == "mixed":
+        table = survey(rows, columns, seed, missing=0)
+        texts = table.frame.select_dtypes(exclude="number")
+        frame, edges = table.frame.astype(dict.fromkeys(texts, "category")), table.edges
+    else:
+        frame, edges = random_linear(columns, rows, 4, seed)
     dag = wf.Graph.from_edges(edges, frame.columns)
     return frame, (dag.pag() if method == "fci" else dag.cpdag()).edges
 
@@ -49,8 +58,11 @@ def peer_search(method: str, test: str) -> tuple[Callable, Callable]:
     import andrey
 
     def search(frame: pd.DataFrame) -> Any:
-        name = "gsq" if test == "g2" else "fisherz"
-        return getattr(andrey, method)(frame, alpha=ALPHA, indep_test=name).structure
+        options: dict[str, Any] = {"indep_test": _PEER_TESTS[test]}
+        if test == "mixed":
+            codes = {name: frame[name].cat.codes for name in frame.select_dtypes("category")}
+            frame, options["categorical"] = frame.assign(**codes), list(codes)
+        return getattr(andrey, method)(frame, alpha=ALPHA, **options).structure
 
     def edges(found: Any) -> list[Edge]:
         marks, names = found.to_numpy(), found.labels

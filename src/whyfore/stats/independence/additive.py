@@ -95,7 +95,7 @@ class Additive(IndependenceTest):
 
 def _fell(quick: Outcome, careful: Outcome, alpha: float) -> bool:
     """Whether most of a very clear dependence has gone."""
-    weaker = careful.p_value > max(quick.p_value, 1e-300) ** 0.25
+    weaker = careful.p_value > max(quick.p_value**0.6, 1e-75)
     smaller = abs(careful.effect_size) < _FELL * abs(quick.effect_size)
     return quick.p_value < alpha**9 and (weaker or smaller)
 

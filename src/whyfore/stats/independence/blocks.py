@@ -134,12 +134,7 @@ def block_test(data: tuple, work: tuple, columns: np.ndarray) -> tuple[float, ..
     x, y, size = ends[len(columns) - 2], ends[len(columns) - 1], ends[len(columns)]
     _factorise(factor, scales, first, x, y, size, DETERMINED * sums[0, 0])
     rows = factor[0, 0]
-    # Two curves are correlated given any two shared causes, whose product no block holds. So they
-    # count only for a pair whose dependence is mainly between curves.
-    straight, bent = sums[features[x], features[y]] ** 2, 0.0
-    for i in range(x + 1, y):
-        for j in range(y + 1, size):
-            bent += curves[features[i]] * curves[features[j]] * sums[features[i], features[j]] ** 2
+    bent = _is_bent(sums, curves, features[x:y], features[y:size])
     total = plain = count = mean = squares = cubes = 0.0
     for j in range(y, size):
         curve_j = curves[features[j]]
@@ -147,8 +142,9 @@ def block_test(data: tuple, work: tuple, columns: np.ndarray) -> tuple[float, ..
             curve_i = curves[features[i]]
             alive = scales[i] * scales[j] > 0
             alive &= not ((curve_i and scales[x] == 0) or (curve_j and scales[y] == 0))
-            if alive and (bent > straight or not (curve_i and curve_j)):
+            if alive and (bent or not (curve_i and curve_j)):
                 weight, square = weights[features[i]] * weights[features[j]], factor[j, i] ** 2
+                weight = math.sqrt(weight) if curve_i and curve_j else weight
                 total, plain, count = total + weight * square, plain + square, count + 1
                 mean, squares, cubes = mean + weight, squares + weight**2, cubes + weight**3
     left = rows - x
@@ -163,6 +159,20 @@ def block_test(data: tuple, work: tuple, columns: np.ndarray) -> tuple[float, ..
     dof = squares**3 / cubes**2  # three cumulants are matched, as in `residuals`
     p_value = tail(dof + (left * total - mean) * math.sqrt(dof / squares), dof, dof)
     return p_value, left * total, effect, dof, rows, float(size)
+
+
+@_fast
+def _is_bent(sums: np.ndarray, curves: np.ndarray, own_x: np.ndarray, own_y: np.ndarray) -> bool:
+    """Whether a pair's dependence, given nothing, is clear and mainly between their curves.
+
+    Only then are curves tested against curves: any two shared causes make them correlate, through
+    a product that no block holds.
+    """
+    excess = 0.0
+    for i in own_x[1:]:
+        for j in own_y[1:]:
+            excess += curves[i] * curves[j] * (sums[i, j] ** 2 / sums[0, 0] - 2)
+    return excess > max(sums[own_x[0], own_y[0]] ** 2 / sums[0, 0], 10)
 
 
 @_fast
