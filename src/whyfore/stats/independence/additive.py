@@ -6,17 +6,20 @@ independence. So a rejection that matters is put to `Mixed`, which goes back to 
 """
 
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from whyfore.stats.independence.blocks import Block, Blocks
-from whyfore.stats.independence.mixed import WEIGHT_OF_SIZE, Mixed
 from whyfore.stats.independence.testing import IndependenceTest, Outcome, Pairs
 from whyfore.stats.splines import splines_for
 from whyfore.table.schema import ORDINAL
 
+if TYPE_CHECKING:
+    from whyfore.stats.independence.mixed import Mixed
+
 _MOST_TERMS, _MOST_LEVELS, _MOST_RANKS = 8, 100, 12
-_SMOOTH_TERMS = 3
+_SMOOTH_TERMS, _WEIGHT_OF_CURVES = 3, 0.25
 _FEATURES_AFFORDED = 4_000
 _SMALL_EFFECT, _SHRUNK, _FELL = 0.05, 1 / 3, 0.45
 
@@ -55,7 +58,9 @@ class Additive(IndependenceTest):
         return pairs.take(figures[:, 0] <= alpha)
 
     @cached_property
-    def _mixed(self) -> Mixed:
+    def _mixed(self) -> "Mixed":
+        from whyfore.stats.independence.mixed import Mixed  # slow to import for a plain search
+
         return Mixed(self.sample)
 
     def confirm(
@@ -104,7 +109,7 @@ def _curves(values: np.ndarray, counts: np.ndarray, terms: int) -> Block:
     """A number: its line, and ever rougher splines. The first of those shows a U shape."""
     splines = splines_for(values, 0, counts, terms)
     width = min(terms, len(splines.roughness) + 1)
-    weights = np.array([1, WEIGHT_OF_SIZE**2])[:width]
+    weights = np.array([1, _WEIGHT_OF_CURVES])[:width]
     return Block(lambda some: splines.atoms(some, width), width, weights, True)
 
 
@@ -116,7 +121,7 @@ def _contrasts(sizes: np.ndarray) -> Block:
     powers = np.vander(np.linspace(-1, 1, len(seen)), increasing=True)
     basis, triangle = np.linalg.qr(powers * roots[:, None])
     table[: len(seen), seen] = (basis * np.sign(triangle.diagonal())).T / roots
-    weights = np.full(len(table) - 1, WEIGHT_OF_SIZE**2)
+    weights = np.full(len(table) - 1, _WEIGHT_OF_CURVES)
     weights[0] = 1
     others = np.sort(sizes)[::-1][1 : len(table)] if len(seen) > 1 else sizes.sum()
     return _looked_up(table[1:], weights * _trust(others, sizes.sum()), True)

@@ -25,7 +25,7 @@ from whyfore.stats.splines import splines_for
 from whyfore.stats.standardising import standardised
 from whyfore.stats.strata import strata
 
-WEIGHT_OF_SIZE = 0.5
+_WEIGHT_OF_SIZE = 0.5
 _TRUST_IN_SPREADS = 0.85  # so that the floor on the null mean binds only when the rows mislead
 _ROWS_PER_TERM = 5
 _TERMS, _MANY_TERMS = 30, 400
@@ -127,11 +127,11 @@ class Mixed(IndependenceTest):
         residuals = fit.scaled(fit.residuals(points))
         sizes = fit.residuals(np.sqrt(1 + residuals**2))
         sizes -= residuals * (fit.counts @ (residuals * sizes) / fit.size)
-        sizes = WEIGHT_OF_SIZE * fit.scaled(sizes)
+        sizes = _WEIGHT_OF_SIZE * fit.scaled(sizes)
         spreads = fit.fitted_variance(residuals**2 + sizes**2)
         for place, column in enumerate(columns):
             features = np.array([residuals[:, place], sizes[:, place]]).T
-            weights = np.array([1, WEIGHT_OF_SIZE])
+            weights = np.array([1, _WEIGHT_OF_SIZE])
             fit.keep(column, _Residuals(features, weights, spreads[:, place].copy()))
 
 
