@@ -42,8 +42,9 @@ def test_repeated_rows_count_once_as_a_cluster():
     assert rejected <= 2
 
 
-def test_a_variable_that_its_causes_determine_cannot_be_fixed():
-    table = verma_table("binary", 2000, 0)
+@pytest.mark.parametrize("kind", ["binary", "linear"])
+def test_a_variable_that_its_causes_determine_cannot_be_fixed(kind):
+    table = verma_table(kind, 2000, 0)
     found = wf.check(table.assign(C=table["B"]), VERMA)
     assert not found.rejected
     assert any("do(C)" in note and note.code == "no-degrees-of-freedom" for note in found.notes)

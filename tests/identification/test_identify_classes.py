@@ -206,6 +206,14 @@ def test_a_pag_gives_an_effect_that_no_adjustment_does():
             assert not replace(result, steps=steps).verify()
 
 
+def test_an_inequality_in_a_class():
+    pag = wf.Graph("A -> X1; B -> X1; X1 -> L -> X2 -> Y; L -> Y; D -> X2").pag()
+    result = wf.identify(pag, "P(Y > 0 | do(X1=1, X2=1))")
+    assert result.verify() and "P(Y > 0 | X2=1, L)" in str(result.formula)
+    with pytest.raises(wf.WhyforeError, match="no inequality"):
+        wf.identify("X -- Y", "P(Y > 2 | do(X=1))").counterexample()
+
+
 def test_a_conditional_effect_is_decided_in_a_class_too_large_to_list():
     clique = "; ".join(f"{a} -- {b}" for a, b in combinations([*"ABCDEFGH", "X"], 2))
     graph = wf.Graph(f"{clique}; X -> Y <- W")

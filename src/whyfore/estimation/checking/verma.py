@@ -29,6 +29,7 @@ _MOST_ROWS = 20_000
 _MOST_TERMS = 300
 _ROWS_PER_TERM = 8
 _MOST_LOST = 0.1
+_LEAST_EFFECTIVE = 1  # rows, after weighting
 _MOST_LEVELS = 6  # of x and of y, that are told apart
 _DOSES = np.array([0.2, 0.35, 0.5, 0.65, 0.8])  # the quantiles at which a number is fixed
 
@@ -124,8 +125,13 @@ class _Rows:
         if lost > _MOST_LOST * self.size:
             return None
         whitening = _whitening(terms, base)
-        terms, fixed_terms = terms @ whitening, fixed_terms @ whitening
-        return _Step(terms, fixed_terms, base, base * (terms @ (weights @ fixed_terms)), lost)
+        own, wanted = terms @ whitening, weights @ fixed_terms
+        weights = base * (own @ (wanted @ whitening))
+        # A number that its causes determine leaves the terms unbalanced, or the weights wild.
+        gaps = np.abs(weights @ terms - wanted) - 0.1 * np.sqrt(self.size * self.counts @ terms**2)
+        if gaps.max() > 1e-6 or self.size**2 < _LEAST_EFFECTIVE * (weights**2 / self.counts).sum():
+            return None
+        return _Step(own, fixed_terms @ whitening, base, weights, lost)
 
     def residuals(
         self, x: int, y: int, given: list[int], fixed: list[int], weights: np.ndarray

@@ -30,7 +30,7 @@ def class_counterexample(
     ends = witness.edge[::2] if witness.edge else ()
     if ends and graph.kind not in ANCESTRAL_KINDS:
         if (levels := levels_in(query)) is None or any(
-            isinstance(n, Indicator) for n in graph.nodes
+            isinstance(n, Indicator) for n in variables(query)
         ):
             raise WhyforeError(
                 f"The two models for a {graph.kind} are binary; ask about two values of each "

@@ -21,6 +21,7 @@ from whyfore.query.syntax import (
     Atom,
     Event,
     Expectation,
+    Indicator,
     Node,
     Probability,
     Product,
@@ -214,7 +215,12 @@ class ClassSearch:
             atom = self._take([self._toggle(atom, idle)], at, atom)
         y, x, _ = roles(atom)
         above = self.marks.possible_ancestors(y, x)
-        chain = self._chained(atom, at, self.marks.buckets(above))
+        # An inequality joins its variable's bucket, so that the variable can be summed out.
+        tests = {v: v.event.variable for v in y if isinstance(v, Indicator)}
+        tests = {test: name for test, name in tests.items() if name in above}
+        buckets = self.marks.buckets(above.difference(tests))
+        groups = [b.union(test for test in tests if tests[test] in b) for b in buckets]
+        chain = self._chained(atom, at, groups)
         return self.solve_each(chain, at, self._region)
 
     def _chained(self, atom: Probability, at: Position, groups: Sequence[Nodes]) -> Node:
