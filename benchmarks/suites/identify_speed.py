@@ -1,10 +1,12 @@
-"""Identification against y0, and the multi-world network against the twin network."""
+"""Identification and transport against y0, the full search, and the multi-world network."""
 
 import random
+from itertools import pairwise
 
 from benchmarks.harness import Results, duration, measure, ratio
 
-QUERIES = 6
+QUERIES, TRANSPORTS, SEARCHES = 6, 3, 4
+TRIALS = ("the treatment's children", "all its descendants")
 # Each kind of question, with its number of treatments.
 KINDS = {
     "an adjustment exists": 1,
@@ -103,6 +105,85 @@ def y0(cases):
     )
 
 
+def trial(size, seed, kind):
+    """A confounded treatment and a trial elsewhere, as (edges, treatment, measured, outcome)."""
+    names, directed, confounded = random_edges(size, seed)
+    graph, y = as_graph(names, directed, confounded), names[-1]
+    x = random.Random(seed).choice(graph.named(graph.locate(graph.ancestors(y) - {y}))[-50:])
+    child = min(graph.ancestors(y).intersection(graph.children(x)))
+    measured = graph.children(x) if kind == TRIALS[0] else graph.descendants(x) - {x}
+    return (names, directed, sorted({*confounded, (x, child)})), x, sorted(measured), y
+
+
+def whyfore_transport(cases):
+    """S points where y0 supposes that the populations differ (Tikka and Karvanen, 2019)."""
+    import whyfore as wf
+
+    wf.identify("S -> Z -> Y; X -> Y", "P(Y | do(X), S=0)", sources="P(X, Y, Z | S=0)")
+    asked = []
+    for (names, directed, confounded), x, measured, y in cases:
+        graph, joined, size = as_graph(names, directed, confounded), set(measured), 0
+        while size < (size := len(joined)):
+            joined.update(name for pair in confounded if joined.intersection(pair) for name in pair)
+        differing = graph.descendants(x).difference(measured)
+        differing |= joined - graph.cut(into=x).ancestors(measured)
+        edges = [*directed, *(("S", name) for name in sorted(differing))]
+        others = ", ".join(name for name in names if name != x)
+        sources = [f"P({x}, {others} | S=0)", f"P({others} | do({x}), S=1)"]
+        asked.append(
+            (as_graph([*names, "S"], edges, confounded), f"P({y} | do({x}), S=0)", sources)
+        )
+
+    def score(results):
+        assert all(result.verify() for result in results if result)
+        return list(map(bool, results))
+
+    return lambda: [wf.identify(g, query, sources=known) for g, query, known in asked], score
+
+
+def y0_transport(cases):
+    from y0.algorithm.transport import identify_target_outcomes
+    from y0.dsl import Pi1, Variable
+    from y0.graph import NxMixedGraph
+
+    asked = [
+        {
+            "graph": NxMixedGraph.from_str_edges(nodes=names, directed=edges, undirected=pairs),
+            "target_outcomes": {Variable(y)},
+            "target_interventions": {Variable(x)},
+            "surrogate_outcomes": {Pi1: set(map(Variable, measured))},
+            "surrogate_interventions": {Pi1: {Variable(x)}},
+        }
+        for (names, edges, pairs), x, measured, y in cases
+    ]
+    return (
+        lambda: [identify_target_outcomes(**question) for question in asked],
+        lambda results: [result is not None for result in results],
+    )
+
+
+def full_search(size, printed):
+    """Noes that take the full search: a selected sample, and a survey of a third of the nodes."""
+    import whyfore as wf
+
+    wf.identify("X -> Y -> S", "P(Y | do(X))", sources="P(X, Y | S=1)").describe()
+    asked = []
+    for seed in range(SEARCHES):
+        (names, directed, confounded), rng = random_edges(size - 1, seed), random.Random(seed)
+        edges = {*directed, *pairwise([*names, "S"]), (rng.choice(names), "S")}
+        graph = as_graph([*names, "S"], sorted(edges), [p for p in confounded if names[0] not in p])
+        survey = ", ".join(rng.sample(names[:-1], size // 3))
+        sources = [f"P({', '.join(names)} | S=1)", f"P({survey})"]
+        asked.append((graph, text(names[:1], names[-1]), sources))
+
+    def solve():
+        results = [wf.identify(graph, query, sources=known) for graph, query, known in asked]
+        assert not any(results)
+        return [printed and result.proved for result in results]
+
+    return solve, list
+
+
 def network(name, size, worlds):
     from whyfore.identification.counterfactual import multiworld
 
@@ -150,3 +231,23 @@ def run():
         rows.append([worlds, *(cell for three in cells for cell in three)])
     header = ["worlds", "multi-world", "per world", "nodes", "twin", "per world", "nodes"]
     yield Results("multiworld_speed", header, rows)
+
+    rows = []
+    for kind in TRIALS:
+        cases = [trial(200, seed, kind) for seed in range(TRANSPORTS)]
+        ours, peer = (measure(who, cases) for who in (whyfore_transport, y0_transport))
+        times = [duration(found.seconds / TRANSPORTS) for found in (ours, peer)]
+        memory = [f"{found.total_megabytes:.0f} MB" for found in (ours, peer)]
+        agreed = sum(a == b for a, b in zip(ours.accuracy, peer.accuracy))
+        rows.append([kind, *times, ratio(ours, peer), *memory, f"{agreed} of {TRANSPORTS}"])
+    header = ["the trial measures", "Whyfore", "y0", "ratio", "our memory", "y0's"]
+    yield Results("transport_speed", [*header, "same verdict"], rows)
+
+    rows = []
+    for size in (6, 8, 10, 11, 12):
+        verdict, words = (measure(full_search, size, printed) for printed in (False, True))
+        times = [duration(found.seconds / SEARCHES) for found in (verdict, words)]
+        proved = f"{sum(words.accuracy)} of {SEARCHES}"
+        rows.append([size, *times, proved, f"{words.total_megabytes:.0f} MB"])
+    header = ["variables", "to the no", "with the try at a proof", "proved", "process memory"]
+    yield Results("search_scale", header, rows)

@@ -7,7 +7,14 @@ from dataclasses import replace
 import pytest
 
 import whyfore as wf
-from tests.identification.enumeration import Units, random_problem, source_text
+from tests.identification.enumeration import (
+    Units,
+    random_admg,
+    random_effect,
+    random_problem,
+    source_text,
+)
+from tests.identification.tian_pearl import is_identifiable
 from whyfore.cli.app import main
 from whyfore.identification.evidence import Evidence, read_sources
 from whyfore.query.syntax import Probability, Symbol, atoms
@@ -91,6 +98,22 @@ def test_every_proved_no_has_a_counterexample(kind):
         assert_counterexample(result, graph, sources, 1)
 
 
+def test_the_search_decides_as_the_id_algorithm_when_the_joint_comes_in_pieces():
+    verdicts = Counter()
+    for seed in range(100):
+        rng = random.Random(seed)
+        graph, order = random_admg(rng, rng.randint(4, 6), 5)
+        levels, names = dict.fromkeys(order, 2), rng.sample(order, len(order))
+        query, x, y, w = random_effect(rng, order, levels, seed % 2)
+        sources = [({name: None}, {}, dict.fromkeys(names[:at])) for at, name in enumerate(names)]
+        result = wf.identify(graph, query, sources=[*map(source_text, sources)])
+        assert result.identifiable == is_identifiable(graph, x, y, w)
+        verdicts[result.identifiable] += 1
+        if result:
+            assert_right(result, graph, levels, sources, seed)
+    assert min(verdicts.values()) > 10
+
+
 TRIAL_AND_SURVEY = ["P(Y, Z | do(X), S=1)", "P(Z | S=0)"]
 TRANSPORTED = "Σ_{Z} P(Y | do(X), Z, S=1) P(Z | S=0)"
 
@@ -146,6 +169,26 @@ def test_a_source_says_nothing_of_other_values():
     assert wf.identify(bow, "ATE(X, Y)", sources=arms)
     assert not wf.identify(bow, "P(Y | do(X))", sources=arms)
     assert wf.identify(bow, "P(Y | do(X))", sources=arms, binary="X").verify()
+
+
+def test_a_query_that_names_no_population_is_told_so():
+    result = wf.identify("S -> Z -> Y; X -> Y", "P(Y | do(X))", sources=TRIAL_AND_SURVEY)
+    assert not result and result.proved
+    assert [(note.code, *note.variables) for note in result.notes] == [("population-unnamed", "S")]
+
+
+def test_whole_sources_are_the_same_as_experiments():
+    graph, query = "Z -> X -> Y; Z <-> X; Z <-> Y", "P(Y | do(X))"
+    stated = wf.identify(graph, query, sources=["P(X, Y, Z)", "P(X, Y | do(Z))"])
+    assert stated and stated == wf.identify(graph, query, [["Z"]])
+
+
+def test_the_search_recovers_from_selected_rows_where_the_routes_do_not():
+    graph = wf.Graph("S -> X -> M -> Y; X <-> Y; S [selected]")
+    result = wf.identify(graph, "P(Y=1 | do(X=1))")
+    units = Units(graph, dict.fromkeys("SXMY", 2), 0)
+    assert result.verify() and all(atom.selected == ("S",) for atom in atoms(result.formula))
+    assert units.value(result.formula, seen=True) == pytest.approx(units.value(result.query))
 
 
 def test_the_checker_refuses_a_term_that_no_source_gives():

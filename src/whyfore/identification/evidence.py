@@ -19,6 +19,7 @@ from whyfore.query.syntax import (
     Symbol,
     map_mentions,
     mentions,
+    variables,
 )
 
 _MOST_SUBSETS = 7
@@ -89,6 +90,20 @@ def as_sources(evidence: Evidence, nodes: Sequence[str], selected: Collection[st
     return Evidence((), False, evidence.binary, tuple(sources))
 
 
+def as_regimes(evidence: Evidence, nodes: Collection[str]) -> Evidence:
+    """The same evidence as plain regimes, if every source measures all of `nodes` in all rows."""
+    for source in evidence.sources:
+        is_open = all(isinstance(value, Symbol) for _, value in mentions(source))
+        if source.given or not is_open or set(variables(source)) != set(nodes):
+            return evidence
+    return Evidence(_ranked(dict(source.do) for source in evidence.sources), False, evidence.binary)
+
+
+def _ranked(regimes: Iterable[Iterable[str]]) -> tuple[tuple[str, ...], ...]:
+    distinct = {tuple(sorted(names)) for names in regimes}
+    return tuple(sorted(distinct, key=lambda names: (len(names), names)))
+
+
 def left_open(source: Probability, names: Collection[str]) -> Probability:
     """The source at every value of some variables."""
     return map_mentions(source, lambda name, v: (name, Symbol(name) if name in names else v))
@@ -119,7 +134,7 @@ def read_evidence(
             'experiments lists the sets of variables that were randomised, as in [["X"], ["Z"]], '
             f'or is "all"; it cannot be {experiments!r}.'
         )
-    regimes = {tuple(sorted(as_names(names))) for names in (() if every else experiments)}
+    regimes = {tuple(as_names(names)) for names in (() if every else experiments)}
     if () in regimes and not observational:
         raise WhyforeError(
             "An experiment on no variables is an observation, but observational=False; drop one."
@@ -127,8 +142,7 @@ def read_evidence(
     regimes |= {()} if observational and not sources else set()
     if not (regimes or every or sources):
         raise WhyforeError("With observational=False there are no data; list some experiments.")
-    ranked = tuple(sorted(regimes, key=lambda names: (len(names), names)))
-    return Evidence(ranked, every, _two_levels(binary), sources)
+    return Evidence(_ranked(regimes), every, _two_levels(binary), sources)
 
 
 def read_sources(sources: Any) -> tuple[Probability, ...]:
@@ -147,7 +161,7 @@ def _source(text: Any) -> Probability:
         source = parse_query(text)
     except WhyforeError as fault:
         raise WhyforeError(f"The source {text!r:.80} cannot be read. {fault}") from None
-    if not isinstance(source, Probability) or not is_plain(source):
+    if not isinstance(source, Probability) or not is_plain(source) or source.selected:
         raise WhyforeError(
             f"The source {source} is not a distribution that data show; write one P(...) that "
             "names each variable once, with do(...) in place of subscripts."

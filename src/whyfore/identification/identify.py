@@ -14,6 +14,7 @@ from whyfore.identification.counterfactual.multiworld import as_structure
 from whyfore.identification.counterfactual.worlds import as_events
 from whyfore.identification.evidence import (
     Evidence,
+    as_regimes,
     as_sources,
     read_evidence,
     read_sources,
@@ -74,6 +75,7 @@ def identify(
         # Each source says for itself whether its rows were selected.
         evidence = as_sources(replace(evidence, sources=known), graph.observed, graph.selected)
         graph = graph.marking(selected=())
+        evidence = as_regimes(evidence, graph.observed)
     question = map_leaves(asked, lambda leaf: _with_event(leaf, evidence))
     question = expand(question, lambda name, picked: _contrast(name, picked, evidence))
     _require_measured(graph, question, evidence)
@@ -175,6 +177,13 @@ def _notes(
     if name and name not in evidence.binary:
         text = f"If {name} has just two levels, more may follow: pass binary={name!r}."
         yield Note("binary-may-identify", text, name)
+    held = [{e.variable for e in s.given if isinstance(e.value, Level)} for s in evidence.sources]
+    if witness and held and (names := sorted(set.intersection(*held) - {*variables(asked)})):
+        text = (
+            f"Each source is about one value of {listed(names, None)}, but the query is about all "
+            f"together; to ask about one population, add a condition such as {names[0]}=0."
+        )
+        yield Note("population-unnamed", text, names)
     if not witness and (names := sorted(graph.selected)):
         text = f"Every term is among the rows selected on {listed(names, None)}."
         yield Note("selected-rows", text, names)

@@ -1,6 +1,6 @@
 """Every probability that the do-calculus and the laws of probability derive from some sources.
 
-This is the search of Tikka, Hyttinen and Karvanen (2021, arXiv:1902.01073), arranged for arrays.
+This is the search of Tikka, Hyttinen and Karvanen (2021, doi:10.18637/jss.v099.i05), for arrays.
 By the chain rule only probabilities of one variable need be listed, and those that the three rules
 equate are one class. What is left is the identity P(a | c) P(b | a, c) = P(b | c) P(a | b, c), for
 each pair in each context. It is applied everywhere at once until no formula gets shorter.
