@@ -71,13 +71,14 @@ class Routes:
 
         If none do, this ends the search.
         """
-        for nodes in dict.fromkeys([self.diagram.nodes, *(s.nodes | fixed for s in self.sources)]):
-            routes = (
-                self if nodes == self.diagram.nodes else Routes(self._onto(nodes), self.evidence)
-            )
-            if routes.hardest(needs(routes.diagram)) is not None:
-                return routes
-        component, values = next(n for n in needs(self.diagram) or () if not self.best(*n))
+        if not (lacking := next((n for n in needs(self.diagram) or () if not self.best(*n)), None)):
+            return self
+        for nodes in dict.fromkeys(source.nodes | fixed for source in self.sources):
+            if nodes != self.diagram.nodes:
+                routes = Routes(self._onto(nodes), self.evidence)
+                if routes.hardest(needs(routes.diagram)) is not None:
+                    return routes
+        component, values = lacking
         named, forests, held = self.diagram.named, [], []
         family = component | self.diagram.outside_parents(component)
         for source in self.sources:
