@@ -9,8 +9,11 @@ import numpy as np
 
 from whyfore.core.notes import Note
 from whyfore.discovery.temporal.preparation.series import Series
+from whyfore.discovery.temporal.testing.block_tests import block_tests
 from whyfore.discovery.temporal.testing.partial_correlation import partial_tests
+from whyfore.stats.independence.additive import Additive
 from whyfore.stats.independence.choice import default_test, make_test
+from whyfore.stats.independence.fisher import FisherZ
 from whyfore.stats.independence.testing import Outcome
 from whyfore.stats.missing import deletion_notes
 from whyfore.stats.time_series.lagging import lagged_correlation
@@ -89,8 +92,13 @@ def tester_for(series: Series, name: str, depth: int) -> Tester:
         size = len(rows) * (1 - prepared.used_dof / len(values)) * prepared.effective_share
         batch = partial(partial_tests, lagged_correlation(values, rows, depth), size)
         return Tester(batch, series.width, depth, "fisher-z", 2_000)
-    test = make_test(series.lagged(depth), name, series.seed)
-    budget, notes = max(20, test.budget // 20), deletion_notes(series.sample)
+    lagged, notes = series.lagged(depth), deletion_notes(series.sample)
+    quick = name == "auto" and default_test(lagged) == "mixed"
+    test = Additive(lagged) if quick else make_test(lagged, name, series.seed)
+    if isinstance(test, Additive | FisherZ):
+        batch = partial(block_tests, test.blocks.data)
+        return Tester(batch, series.width, depth, test.name, 200, notes)
+    budget = max(20, test.budget // 20)
     return Tester(partial(one_by_one, test), series.width, depth, test.name, budget, notes)
 
 
