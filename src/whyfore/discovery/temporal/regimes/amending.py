@@ -11,9 +11,8 @@ from whyfore.core.notes import Note
 from whyfore.discovery.constraint.directions import closure
 from whyfore.discovery.learner import Found
 from whyfore.discovery.temporal.preparation.series import Series
-from whyfore.discovery.temporal.regimes.directions import points_forward
 from whyfore.discovery.temporal.regimes.links import ChangingLinks
-from whyfore.discovery.temporal.regimes.window import Context, Link, Window
+from whyfore.discovery.temporal.regimes.window import Link, Window
 from whyfore.graph.graph import Graph
 from whyfore.graph.window import series_of
 from whyfore.stats.standardising import standardised
@@ -22,8 +21,11 @@ _CLEAR, _FAINT = 3.0, 2.5  # t statistics
 _DECISIVE = 10.0  # twice a log-likelihood ratio
 
 
-def amended(found: Found, series: Series, links: ChangingLinks, contexts: list[Context]) -> Found:
-    """Add the links that change, drop those that they explain, and direct open edges."""
+def amended(found: Found, series: Series, links: ChangingLinks, uneven: np.ndarray) -> Found:
+    """Add the links that change, drop those that they explain, and direct by the changes.
+
+    `uneven` marks the series whose noise differs in size between contexts.
+    """
     marks = {(series.column(a), series.column(b)): mark for a, mark, b in found.graph.edges}
     size, reasons, notes = series.width * (series.max_lag + 1), {}, found.notes
     added = [
@@ -34,29 +36,37 @@ def amended(found: Found, series: Series, links: ChangingLinks, contexts: list[C
         reasons[link] = "joined: the link changes, which hides it in all the rows together"
     demanded = series.demanded.any(axis=0) | series.somewhere
     for link in _explained_away(links):
-        if not (
-            demanded[link[0] % series.width, link[1]] or demanded[link[1], link[0] % series.width]
-        ):
-            marks.pop(link, None), marks.pop(link[::-1], None)
+        if not (demanded | demanded.T)[link[0] % series.width, link[1]]:
+            del marks[link if link in marks else link[::-1]]
             links.neighbours.remove(link)
             reasons[link] = "not joined: a link that changes explains their dependence"
-    if arrows := _direct(series, links, contexts, marks):
+    if arrows := _direct(series, links, uneven, marks):
         text = (
             f"Directed {listed([' -> '.join(map(series.node, one)) for one in arrows], 4)} by how "
             "the series change: with those changes, the other direction fits worse or needs more."
         )
         names = sorted({series_of(series.node(end)) for arrow in arrows for end in arrow})
         notes += (Note("directed-by-changes", text, names),)
-    if not reasons and not arrows:
+        reasons |= dict.fromkeys(set(arrows) - set(added), "joined, and directed by their changes")
+    for link in [link for link in links.found if marks.get(link[::-1]) == "->"]:
+        links.found[link[::-1]] = links.found.pop(link)
+    if not reasons:
         return found
 
     def named(link: Link) -> tuple[str, str]:
         return series.node(link[0]), series.node(link[1])
 
+    is_open = "--" in marks.values()
     edges = [(series.node(a), mark, series.node(b)) for (a, b), mark in marks.items()]
-    p_values = {named(link): links.found[link].p_value for link in added}
-    strengths = {named(one): max((r for _, r in links.fits(one)), key=abs) for one in added}
+    regimes = {link: links.found[link] for link in links.found if {link, link[::-1]} & {*added}}
+    p_values = {named(link): one.p_value for link, one in regimes.items()}
+    strengths = {named(one): max((r for _, r in links.fits(one)), key=abs) for one in regimes}
+    probabilities = {pair: 1 - p_value for pair, p_value in p_values.items()}
+    stale = {" -> ".join(named(one)) for link in reasons for one in (link, link[::-1])}
     details = dict(found.details)
+    for name in details.keys() & {"coefficients", "direction_probabilities"}:
+        details[name] = {edge: one for edge, one in details[name].items() if edge not in stale}
+    told = {named(link): why for link, why in reasons.items()}
     if (table := details.get("strength_by_lag")) is not None:
         places = {name: place for place, name in enumerate(series.sample.names)}
         sources = table["source"].map(places) + series.width * table["lag"]
@@ -65,16 +75,13 @@ def amended(found: Found, series: Series, links: ChangingLinks, contexts: list[C
         details["strength_by_lag"] = table.assign(significant=joined)
     return replace(
         found,
-        graph=Graph.from_edges(
-            edges, found.graph.nodes, kind="pdag" if "--" in marks.values() else None
-        ),
+        graph=Graph.from_edges(edges, found.graph.nodes, kind="pdag" if is_open else "dag"),
         notes=notes,
         strengths={**found.strengths, **strengths},
         p_values={**found.p_values, **p_values} if found.p_values else {},
-        probabilities={**found.probabilities, **{pair: 1 - p for pair, p in p_values.items()}}
-        if found.probabilities
-        else {},
-        reason=partial(_reason, found.reason, {named(one): why for one, why in reasons.items()}),
+        probabilities={**found.probabilities, **probabilities} if found.probabilities else {},
+        reason=partial(_reason, found.reason, told),
+        separator=partial(_separator, found.separator, told),
         details=details,
     )
 
@@ -92,25 +99,26 @@ def _explained_away(links: ChangingLinks) -> Iterator[Link]:
 
 
 def _direct(
-    series: Series, links: ChangingLinks, contexts: list[Context], marks: dict[Link, str]
+    series: Series, links: ChangingLinks, uneven: np.ndarray, marks: dict[Link, str]
 ) -> list[Link]:
-    """Direct in `marks` the edges on which all the evidence agrees. Those are the open edges, and
-    the ones that change, whose direction came from a model in which they do not."""
+    """Direct in `marks` the edges on which all the evidence agrees.
+
+    Besides the open edges, that is those that change or have an uneven end: a learner takes mixed
+    regimes for non-Gaussian noise. Levels are too often shifted by a sensor to overrule an arrow.
+    """
     neighbours, arrows, width = links.neighbours, [], series.width
     original = Window(np.ascontiguousarray(standardised(series.original).T), links.window.rows)
     for a, b in [link for link in marks if link[0] < width]:
         changes = bool(links.found.keys() & {(a, b), (b, a)})
         known = bool(series.banned[0, a, b] or series.banned[0, b, a])
-        if marks[a, b] != "--" and (known or not changes):
+        is_open = marks[a, b] == "--"
+        if not is_open and (known or not (changes or uneven[a] or uneven[b])):
             continue
-        verdicts: set[bool | None] = set()
+        verdicts: set[bool] = set()
         if known:
             verdicts.add(bool(series.banned[0, b, a]))
         elif not series.sample.discrete[[a, b]].any():
-            given = frozenset(neighbours.parents[a] | neighbours.parents[b]) - {a, b}
-            terms, columns = links.terms((a, b), given), [a, b, *sorted(given)]
-            now, before = (np.vstack([one[columns], terms]) for one in (links.window, original))
-            verdicts = {points_forward(now, before, context) for context in contexts} - {None}
+            verdicts = links.verdicts((a, b), original if is_open else None)
             if changes and abs(lead := links.lead((a, b))) > _DECISIVE:
                 verdicts.add(lead > 0)
         if len(verdicts) != 1:
@@ -133,3 +141,12 @@ def _reason(
     if why := reasons.get((a, b), reasons.get((b, a))):
         return f"{a} and {b} are {why}."
     return usual(a, b) if usual else ""
+
+
+def _separator(
+    usual: Callable[[str, str], frozenset[str] | None] | None,
+    reasons: dict[tuple[str, str], str],
+    a: str,
+    b: str,
+) -> frozenset[str] | None:
+    return None if usual is None or reasons.keys() & {(a, b), (b, a)} else usual(a, b)

@@ -28,16 +28,14 @@ def learn_with_changes(learn: Learner, series: Series, *, amend: bool, look_back
     """What `learn` finds, with the links that change.
 
     Args:
-        amend: add those links to the graph, and direct its open edges by the changes.
+        amend: add those links to the graph, and direct its edges by the changes.
         look_back: also seek them past the graph's longest lag, where they are only listed.
     """
     found = learn(series)
     if series.chosen is not None and not amend:
         return found
-    lags = series.max_lag
-    while (
-        look_back and lags < LOOKS_BACK and len(series.rows(lags + 1)) > 0.9 * len(series.rows(1))
-    ):
+    lags, enough = series.max_lag, 0.9 * len(series.rows(1))
+    while look_back and lags < LOOKS_BACK and len(series.rows(lags + 1)) > enough:
         lags += 1
     rows, names = series.rows(lags), series.sample.names
     clock = series.clock.take(rows)
@@ -46,16 +44,19 @@ def learn_with_changes(learn: Learner, series: Series, *, amend: bool, look_back
     window = Window(np.ascontiguousarray(standardised(series.sample.values).T), rows)
     neighbours = Neighbours(found.graph, names)
     errors = screening.residuals_of(window, neighbours)
-    suspects = _suspects(series, window, errors, neighbours, lags, contexts)
+    uneven = np.zeros(series.width, bool)
+    if any(neighbours.contemporaneous):
+        uneven = np.any([screening.uneven(errors, context) for context in contexts], axis=0)
+    suspects = _suspects(series, window, errors, uneven, neighbours, lags, contexts)
     points = variance_changes(errors, contexts[0]) if contexts[0].is_time else {}
     if suspects or (amend and any(neighbours.open)):
         from whyfore.discovery.temporal.regimes.amending import amended
         from whyfore.discovery.temporal.regimes.links import ChangingLinks
         from whyfore.discovery.temporal.regimes.reporting import reported
 
-        links = ChangingLinks(window, neighbours)
-        links.search(suspects, contexts, ALPHA)
-        found = reported(amended(found, series, links, contexts) if amend else found, series, links)
+        links = ChangingLinks(window, neighbours, contexts)
+        links.search(suspects, ALPHA)
+        found = reported(amended(found, series, links, uneven) if amend else found, series, links)
         points = {at: row for at, row in points.items() if all(at != b for _, b in links.found)}
     if points := {at: row for at, row in points.items() if not series.sample.discrete[at]}:
         when = listed([f"{names[at]} near {clock.label(row)}" for at, row in points.items()], 4)
@@ -69,6 +70,7 @@ def _suspects(
     series: Series,
     window: Window,
     errors: np.ndarray,
+    uneven: np.ndarray,
     neighbours: Neighbours,
     lags: int,
     contexts: list[Context],
@@ -91,5 +93,10 @@ def _suspects(
         tests = len(contexts) * max(int(np.count_nonzero(family)), 1)
         for source, target in np.argwhere(family & screening.worth_testing(change, ALPHA / tests)):
             suspects[int(source), int(target)] = tests
+    # A link that changes, and is drawn the wrong way round, may show only as uneven noise.
+    tests = len(contexts) * max(int(np.count_nonzero(drawn)), 1)
+    for a, b in np.argwhere(drawn[:width] & (uneven | uneven[:, None])).tolist():
+        suspects[a, b] = suspects[b, a] = tests
+    change[:width][(drawn[:width].T > drawn[:width])] = -np.inf  # after the way that is drawn
     likeliest = sorted(suspects, key=lambda link: -change[link])[:MOST_SUSPECTS]
     return {link: suspects[link] for link in likeliest}

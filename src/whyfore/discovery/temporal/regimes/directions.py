@@ -17,33 +17,33 @@ _CHANGING, _STABLE = 1e-4, 0.01
 _FEWEST_UNITS = 8
 
 
-def points_forward(prepared: np.ndarray, original: np.ndarray, context: Context) -> bool | None:
+def points_forward(
+    prepared: np.ndarray, original: np.ndarray | None, context: Context
+) -> bool | None:
     """Whether the first series causes the second; None if the changes do not say.
 
     The arrays run over [column, row]: the pair, and then what to condition on. The `original`
-    values still have their shifts of level.
+    values still have their shifts of level; without them, levels do not count.
     """
     bounds = context.cells(min(_CELLS, len(context.order) // (2 * FEWEST_ROWS)))
     cells = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
-    kept = complete(prepared, original)[context.order]
+    kept = complete(prepared)[context.order]
     kept &= np.bincount(cells, kept)[cells] >= FEWEST_ROWS / 2
     cells, rows = np.unique(cells[kept], return_inverse=True)[1], context.order[kept]
     if len(rows) < len(prepared) + 2 * FEWEST_ROWS or not cells.any():
         return None
-    prepared, original = _within(prepared[:, rows], cells), original[:, rows]
+    prepared = _within(prepared[:, rows], cells)
     pair = residuals(prepared[2:], prepared[:2])
     if np.linalg.det(pair @ pair.T / len(rows)) < 1e-10:
         return None
-    p_values = [
-        np.array(
-            [
-                *_changes(pair[cause], pair[effect], cells, context.is_time),
-                _level(original[cause], original[2:], cells),
-                _level(original[effect], np.delete(original, effect, axis=0), cells),
-            ]
-        )
-        for cause, effect in ((0, 1), (1, 0))
-    ]
+    p_values = []
+    for cause, effect in (0, 1), (1, 0):
+        own = _changes(pair[cause], pair[effect], cells, context.is_time)
+        if original is not None:
+            values = original[:, rows]
+            own.append(_level(values[cause], values[2:], cells))
+            own.append(_level(values[effect], np.delete(values, effect, axis=0), cells))
+        p_values.append(np.array(own))
     for forward, (own, rival) in (True, p_values), (False, p_values[::-1]):
         if np.count_nonzero(own < _STABLE) < np.count_nonzero(rival < _CHANGING):
             return forward

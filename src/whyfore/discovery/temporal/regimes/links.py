@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from whyfore.discovery.temporal.regimes.directions import points_forward
 from whyfore.discovery.temporal.regimes.slopes import Regimes, Scores
 from whyfore.discovery.temporal.regimes.window import (
     Context,
@@ -19,11 +20,12 @@ class ChangingLinks:
     """`found` has the regimes of each, with a p-value that is adjusted for the links examined.
     A link that the graph lacked is added to `neighbours`."""
 
-    def __init__(self, window: Window, neighbours: Neighbours) -> None:
+    def __init__(self, window: Window, neighbours: Neighbours, contexts: list[Context]) -> None:
+        self.contexts = contexts
         self.window, self.neighbours, self.width = window, neighbours, neighbours.width
         self.found: dict[Link, Regimes] = {}
 
-    def search(self, suspects: dict[Link, int], contexts: list[Context], alpha: float) -> None:
+    def search(self, suspects: dict[Link, int], alpha: float) -> None:
         """Test the suspects in turn, given those before; then the passed, given those after too.
 
         One change shows at other lags of its source, and in other series, until it is allowed for.
@@ -31,25 +33,37 @@ class ChangingLinks:
         """
         for link, tests in suspects.items():
             if link[::-1] not in self.found:
-                self._test(link, tests, contexts, alpha)
+                self._test(link, tests, alpha)
         for link in reversed([*self.found][:-1]):
-            self._test(link, suspects[link], contexts, alpha)
+            self._test(link, suspects[link], alpha)
         for link in self.found:
             if not self.neighbours.has(link):
                 self.neighbours.add(link, directed=False)
 
-    def _test(self, link: Link, tests: int, contexts: list[Context], alpha: float) -> None:
+    def _test(self, link: Link, tests: int, alpha: float) -> None:
         self.found.pop(link, None)
         usual, *rivals = self.conditions(link)
         scores = self._scores(link, usual)
-        regimes = min(map(scores.regimes, contexts), key=lambda one: one.p_value)
-        # A contemporaneous slope also moves with its ends' variances, but then in one direction
-        # only.
-        others = [(link[::-1], usual)] * (link[0] < self.width) + [(link, one) for one in rivals]
-        if regimes.p_value * tests <= alpha and all(
-            self._scores(*other).p_value(*regimes[1:]) <= _CONFIRMING for other in others
-        ):
+        regimes = min(map(scores.regimes, self.contexts), key=lambda one: one.p_value)
+
+        def confirms(link: Link, given: frozenset[int]) -> bool:
+            return self._scores(link, given).p_value(*regimes[1:]) <= _CONFIRMING
+
+        if regimes.p_value * tests > alpha or not all(confirms(link, one) for one in rivals):
+            return
+        # The slope of a cause on its effect also moves with their variances.
+        if link[0] >= self.width or confirms(link[::-1], usual) or self.verdicts(link) == {True}:
             self.found[link] = regimes._replace(p_value=regimes.p_value * tests)
+
+    def verdicts(self, pair: Link, original: Window | None = None) -> set[bool]:
+        """Whether the first series causes the second, by each context whose changes say."""
+        given = frozenset(self.neighbours.parents[pair[0]] | self.neighbours.parents[pair[1]])
+        given -= set(pair)
+        terms, columns = self.terms(pair, given), [*pair, *sorted(given)]
+        prepared = np.vstack([self.window[columns], terms])
+        before = None if original is None else np.vstack([original[columns], terms])
+        found = (points_forward(prepared, before, context) for context in self.contexts)
+        return {one for one in found if one is not None}
 
     def conditions(self, link: Link) -> list[frozenset[int]]:
         """The other predictors; then, as a direction may be wrong, those with none of the
@@ -73,7 +87,7 @@ class ChangingLinks:
 
     def fits(self, link: Link) -> list[tuple[float, float]]:
         """In each regime, the standardised slope and the partial correlation."""
-        labels = (self.found.get(link) or self.found[link[::-1]]).labels
+        labels = self.found[link].labels
         given = frozenset(self.neighbours.predictors(link[1]) - {link[0]})
         terms = self.terms(link, given)
         return [self._fit(link, given, terms, labels == one)[:2] for one in range(labels.max() + 1)]

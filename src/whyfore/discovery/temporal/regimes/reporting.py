@@ -17,26 +17,15 @@ def reported(found: Found, series: Series, links: ChangingLinks) -> Found:
     clock, rows = series.clock.take(links.window.rows), []
     told: dict[bool, list[tuple[str, str, str]]] = {True: [], False: []}
     for link, regimes in sorted(links.found.items(), key=lambda item: item[1].p_value):
-        drawn = (
-            link[::-1]
-            if link[0] < series.width and link[1] in links.neighbours.parents[link[0]]
-            else link
-        )
-        (lag, source), target, order = (
-            divmod(drawn[0], series.width),
-            drawn[1],
-            regimes.context.order,
-        )
-        is_time, starts = regimes.context.is_time, []
-        for label, (slope, strength) in enumerate(links.fits(drawn)):
+        (lag, source), target = divmod(link[0], series.width), link[1]
+        is_time, order, starts = regimes.context.is_time, regimes.context.order, []
+        for label, (slope, strength) in enumerate(links.fits(link)):
             own = order[regimes.labels[order] == label]
             start, end = (clock.label(own[at(clock.step[own])]) for at in (np.argmin, np.argmax))
             units = () if is_time else tuple(map(clock.unit, np.unique(clock.run[own])))
             slope *= spread[target] / spread[source]
-            where = start, end, units, len(own)
-            rows.append(
-                (names[source], names[target], lag, *where, slope, strength, regimes.p_value)
-            )
+            place, where = (names[source], names[target], lag), (start, end, units, len(own))
+            rows.append((*place, *where, slope, strength, regimes.p_value))
             starts.append(start)
         what = f"the relation of {names[target]} to {names[source]} at lag {lag}"
         what = f"near {listed(starts[1:], 3)}, in {what}" if is_time else what
@@ -45,9 +34,8 @@ def reported(found: Found, series: Series, links: ChangingLinks) -> Found:
     def some(is_time: bool) -> tuple[str, list[str]]:
         whats, more = [what for what, *_ in told[is_time]], len(told[is_time]) - 3
         whats[3:] = [f"and in {counted(more, 'more link')}"] * (more > 0)
-        return "; ".join(whats), [
-            *dict.fromkeys(name for _, *ends in told[is_time] for name in ends)
-        ]
+        concerned = dict.fromkeys(name for _, *ends in told[is_time] for name in ends)
+        return "; ".join(whats), list(concerned)
 
     notes, advice = found.notes, "An effect estimated from all the rows averages over them."
     if told[True]:

@@ -20,7 +20,7 @@ _CELLS = 16
 _FAR = 3.5  # standard deviations
 _LENIENCE = 20  # the full test places a change better, and so may see more
 _CUSUM_SEARCH = 0.55  # about what choosing among the cells' bounds adds to a normal deviate
-_CLEAR = 5.0
+_CLEAR, _UNEVEN = 5.0, 3.3
 
 
 def residuals_of(window: Window, neighbours: Neighbours) -> np.ndarray:
@@ -58,9 +58,7 @@ def screen(
             partial_sums.append((stop / len(rows), total))
         elif not context.is_time:
             partial_sums = [(0, np.maximum(abs(deviates), partial_sums[0][1] if start else 0))]
-    # Wilson and Hilferty's cube root makes the chi-square between the cells normal.
-    spread = 2 / (9 * (len(sizes) - 1))
-    change = (np.cbrt((squares - total * total) / (len(sizes) - 1)) - 1 + spread) / spread**0.5
+    change = _deviate(squares - total * total, len(sizes) - 1)
     for share, sums in partial_sums:
         if context.is_time:
             single = np.abs(sums - share * total) / (share * (1 - share)) ** 0.5 - _CUSUM_SEARCH
@@ -68,6 +66,21 @@ def screen(
             single = np.sqrt(np.maximum(sums * sums - 2 * np.log(len(sizes)), 0))
         np.maximum(change, single, out=change)
     return change, total
+
+
+def uneven(errors: np.ndarray, context: Context) -> np.ndarray:
+    """A mask of the series whose noise differs in size between the cells, lastingly or not."""
+    bounds = context.cells(min(_CELLS // 2, len(context.order) // FEWEST_ROWS))
+    sizes, counts = np.abs(errors[:, context.order]), np.diff(bounds)
+    means = np.add.reduceat(sizes, bounds[:-1], axis=1) / counts
+    between = (means - sizes.mean(axis=1, keepdims=True)) ** 2 @ counts
+    return _deviate(between / (sizes.var(axis=1) + 1e-12), len(counts) - 1) > _UNEVEN
+
+
+def _deviate(chi_square: np.ndarray, freedom: int) -> np.ndarray:
+    """Wilson and Hilferty's cube root makes a chi-square normal."""
+    spread = 2 / (9 * freedom)
+    return (np.cbrt(chi_square / freedom) - 1 + spread) / spread**0.5
 
 
 def _squares(block: np.ndarray) -> np.ndarray:
