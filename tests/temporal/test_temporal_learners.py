@@ -69,6 +69,19 @@ def test_granger_is_the_f_test_of_two_regressions(chain):
     assert said(result, "prediction")
 
 
+@pytest.mark.parametrize("method", ["pcmci", "pcmci+", "lpcmci"])
+def test_a_chain_of_mixed_types_with_missing_values(method, chain):
+    rng = np.random.default_rng(0)
+    data = chain.assign(L=rng.choice(list("abcdef"), 1000), Y=rng.random(1000) < 0.3)
+    data["C"] += (
+        data.L.shift(fill_value="a").isin(["b", "e"]) - data.Y.shift(2, fill_value=False) * 1
+    )
+    data[["B", "L"]] = data[["B", "L"]].mask(rng.random((1000, 2)) < 0.02)
+    found = cross_links(wf.discover(data, method, max_lag=2))
+    assert found >= CHAIN_LINKS | {("L", "C", 1), ("Y", "C", 2)}
+    assert found <= CHAIN_LINKS | {("L", "C", 1), ("L", "C", 2), ("Y", "C", 2)}
+
+
 def test_granger_between_labels_is_the_chi_square_test():
     rng = np.random.default_rng(0)
     a, b = rng.integers(4, size=(2, 3000))

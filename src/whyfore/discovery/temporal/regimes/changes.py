@@ -97,6 +97,6 @@ def _suspects(
     tests = len(contexts) * max(int(np.count_nonzero(drawn)), 1)
     for a, b in np.argwhere(drawn[:width] & (uneven | uneven[:, None])).tolist():
         suspects[a, b] = suspects[b, a] = tests
-    change[:width][(drawn[:width].T > drawn[:width])] = -np.inf  # after the way that is drawn
+    change[:width][drawn[:width] < drawn[:width].T] = -np.inf  # after the way that is drawn
     likeliest = sorted(suspects, key=lambda link: -change[link])[:MOST_SUSPECTS]
     return {link: suspects[link] for link in likeliest}

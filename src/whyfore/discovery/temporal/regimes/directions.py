@@ -14,6 +14,7 @@ from whyfore.discovery.temporal.regimes.window import FEWEST_ROWS, Context, comp
 
 _CELLS = 8
 _CHANGING, _STABLE = 1e-4, 0.01
+_SLOPE = 1.25  # the cost of a change of slope, which is rarer than one of level or variance
 _FEWEST_UNITS = 8
 
 
@@ -44,8 +45,9 @@ def points_forward(
             own.append(_level(values[cause], values[2:], cells))
             own.append(_level(values[effect], np.delete(values, effect, axis=0), cells))
         p_values.append(np.array(own))
-    for forward, (own, rival) in (True, p_values), (False, p_values[::-1]):
-        if np.count_nonzero(own < _STABLE) < np.count_nonzero(rival < _CHANGING):
+    costs = np.r_[_SLOPE, np.ones(len(p_values[0]) - 1)]
+    for forward, (mine, rival) in (True, p_values), (False, p_values[::-1]):
+        if costs @ (mine < _STABLE) < costs @ (rival < _CHANGING):
             return forward
     return None
 
@@ -59,8 +61,8 @@ def _within(values: np.ndarray, cells: np.ndarray) -> np.ndarray:
 def _changes(
     cause: np.ndarray, effect: np.ndarray, cells: np.ndarray, is_time: bool
 ) -> list[float]:
-    """P-values for a change in the cause's variance, the slope, and the noise's variance; and
-    between enough units, for dependence between the first of these and the others."""
+    """P-values for a change in the slope, the cause's variance and the noise's variance; and
+    between enough units, for dependence between the cause's variance and the others."""
     sizes, squares = np.bincount(cells), np.bincount(cells, cause**2) + 1e-12
     slopes = np.bincount(cells, cause * effect) / squares
     noise = effect - slopes[cells] * cause
