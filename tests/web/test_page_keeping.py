@@ -38,6 +38,7 @@ def test_a_restart_keeps_the_edits_of_a_file_and_those_made_while_down(visit, se
         bench.ready().shows("Y -> X -> Z")
     new.tab("Data")
     expect(new.page.locator("#panel")).to_contain_text("3 rows of 1 variable")
+    expect(new.page.locator("#audit td b")).to_have_text(["Y"])
     new.button("Open that graph").click()
     old.shows("X -> Y")
 

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 import whyfore as wf
+from tests.web.driving import triangle
 from whyfore.cli import serve_command
 from whyfore.cli.app import main
 
@@ -186,6 +187,27 @@ def test_a_failed_check_that_cannot_touch_the_answer_says_so(client):
     job = call(client, "run", work="estimate", table=table, **asked)
     check = ended(client, job)["result"]["check"]
     assert check["rejected"] and check["harmless"] and "do not touch" in check["sentence"]
+
+
+@pytest.mark.parametrize("method", ["pc", "fci", "granger"])
+def test_a_learned_graph_is_the_same_from_a_file_and_is_the_one_estimated_on(client, method):
+    rows = triangle(rows=200).to_csv(index=False)
+    table = client.post("/api/upload", params={"name": "t.csv"}, content=rows).json()["table"]
+    search = {"method": method, "resamples": 2, "alpha": 0.3}
+    search |= {"max_lag": 1} if method == "granger" else {}
+    job = call(client, "run", work="learned", table=table, search=search)
+    value = ended(client, job)["result"]
+    study = {"learned": {"inputs": {}, "value": value}}
+    content = {"format": "whyfore-study", "version": 1, "study": study}
+    opened = call(client, "study", content=content, name="s")["study"]["learned"]["value"]
+    assert opened["document"] == value["document"]
+
+    query = "E[C(t)]" if method == "granger" else "E[C]"
+    asked = {"work": "estimate", "table": table, "query": query, "learning": {"search": search}}
+    job = call(client, "run", source=value["document"]["source"], **asked)
+    assert ended(client, job)["result"]["document"] is None
+    job = call(client, "run", source="A -> B", **asked)
+    assert "no longer gives the graph that is shown" in ended(client, job)["error"]
 
 
 def test_cancelling_stops_the_work(client):

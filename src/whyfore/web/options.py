@@ -133,6 +133,10 @@ def declared() -> list[dict[str, Any]]:
     return [{key: value for key, value in vars(o).items() if key != "when"} for o in OPTIONS]
 
 
+def require_kinds(group: str, values: dict[str, Any]) -> None:
+    Fields(values).given(**{o.name: _KINDS[o.kind] for o in OPTIONS if o.group == group})
+
+
 def offered(situation: Situation, group: str) -> list[Option]:
     return [option for option in OPTIONS if option.group == group and option.applies(situation)]
 
@@ -152,9 +156,12 @@ _NAMES = "|".join(_CONTROLS)
 # The library writes an argument in backticks, or bare at the start of what it must be.
 _ARGUMENT = re.compile(rf"`({_NAMES})`|^({_NAMES})(?= must | is past )")
 _PASSING = re.compile(rf"\bpass ({_NAMES})=('[^']*'|\"[^\"]*\"|\w+)")
+_ADVICE = {", or ask about each of `dags()`": "", "mark it [latent]": "mark it Hidden"}
 
 
 def worded(message: str) -> str:
     """A message of the library's, naming the page's controls in place of Python's arguments."""
     message = _PASSING.sub(lambda found: f"choose {found[2]} under `{found[1]}`", message)
+    for python, page in _ADVICE.items():
+        message = message.replace(python, page)
     return _ARGUMENT.sub(lambda found: _CONTROLS[found[1] or found[2]], message)

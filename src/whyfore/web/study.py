@@ -10,6 +10,7 @@ from typing import Any
 from whyfore.core.errors import WhyforeError
 from whyfore.web import documents
 from whyfore.web.fields import Fields
+from whyfore.web.options import ESTIMATING, READING, SEARCH, require_kinds
 
 FORMAT, VERSION = "whyfore-study", 1
 
@@ -86,10 +87,22 @@ def checked(parts: dict[str, Any], name: str) -> dict[str, Any]:
 def _remade(part: str, value: Any) -> Any:
     if part == "drawing":
         return _drawing(value)
+    if part == "table":
+        require_kinds(READING, value["options"])
+    if part in (SEARCH, ESTIMATING):
+        require_kinds(part, value)
+    if part == "meter" and not _is_whole_meter(value):
+        raise WhyforeError("Its nodes, places and links do not match.")
     if part == "learned" or (part == "estimate" and value["value"].get("document") is not None):
         shown = documents.from_picture(Fields(value["value"]).part("document"))
         return value | {"value": value["value"] | {"document": shown}}
     return value
+
+
+def _is_whole_meter(meter: dict[str, Any]) -> bool:
+    size = len(meter["names"])
+    ends = {link[end] for link in meter["links"] for end in ("from", "to")}
+    return list(map(len, meter["places"])) == [2] * size and ends <= set(range(size))
 
 
 def _drawing(saved: dict[str, Any]) -> dict[str, Any]:

@@ -93,7 +93,9 @@ function summary({ drawing: { graph, error }, table }) {
   const kind = graph.kind === "cyclic" ? "cyclic graph" : graph.kind.toUpperCase();
   const size = [counted(graph.nodes.length, "node"), counted(graph.edges.length, "edge")];
   const drawn = graph.nodes.length && `Drawn: ${kind} of ${size.join(" and ")}`;
-  return [error ? "The text has an error" : drawn, table?.name].filter(Boolean).join(" · ");
+  return [error && !state.offline ? "The text has an error" : drawn, table?.name]
+    .filter(Boolean)
+    .join(" · ");
 }
 
 export function mountHeader() {

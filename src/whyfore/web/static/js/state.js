@@ -79,8 +79,8 @@ export const same = (a, b) => a === b || JSON.stringify(a, inOrder) === JSON.str
 
 /** A function that says whether its argument differs from the one that it was last given. */
 export function differing() {
-  let last = Symbol();
-  return (value) => !same(last, (last = value));
+  let last = null;
+  return (value) => !same(last, (last = [value]));
 }
 
 /** JSON in one of the browser's stores, which may be full or forbidden. */

@@ -44,7 +44,8 @@ export const looks = (edges, look) => edges.map((edge) => [edgeKey(edge), { look
 export function drawnScene(additions = {}) {
   const { graph, cyclic, error, unread } = state.drawing;
   if (error || (unread && state.offline)) {
-    const caption = "This is the last text that could be read, so it cannot be edited or asked.";
+    const caption =
+      "This picture is of the last text that could be read. It waits for the text in Draw.";
     return { id: "drawn", graph, faint: true, caption: graph.nodes.length > 0 && caption };
   }
   const cycles = cyclic.length && {

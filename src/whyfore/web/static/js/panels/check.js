@@ -2,7 +2,7 @@
 
 import { drawnScene, looks } from "../canvas/stage.js";
 import { h } from "../dom.js";
-import { edgeKey } from "../edges.js";
+import { edgeKey, MARKS } from "../edges.js";
 import { addEdge } from "../edits.js";
 import {
   bullets,
@@ -17,7 +17,7 @@ import {
   table,
 } from "../parts.js";
 import { current, resultView, run } from "../results.js";
-import { state } from "../state.js";
+import { state, tried } from "../state.js";
 
 const view = resultView(
   "check",
@@ -74,9 +74,11 @@ export const checkSection = h(
 
 /** The drawn graph, with each repair as a ghost that a click accepts. */
 export function repairScene() {
-  const repairs = found()?.repairs ?? [];
-  if (!repairs.length) return drawnScene();
   const { graph } = state.drawing;
+  const isDrawable = ([a, mark, b]) =>
+    MARKS.includes(mark) && graph.nodes.includes(a) && graph.nodes.includes(b);
+  const repairs = tried(() => found().repairs.filter(isDrawable)) ?? [];
+  if (!repairs.length) return drawnScene();
   const edgeLooks = new Map(looks(repairs, "proposed"));
   return drawnScene({
     graph: { ...graph, edges: [...graph.edges, ...repairs] },

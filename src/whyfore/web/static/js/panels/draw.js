@@ -38,8 +38,9 @@ export default {
     table("keys", null, GESTURES),
   ),
   refresh(changed) {
-    if (!changed("drawing")) return;
-    const { text, error, cyclic } = state.drawing;
+    if (!changed("drawing", "offline")) return;
+    const { text, unread, cyclic } = state.drawing;
+    const error = !(unread && state.offline) && state.drawing.error; // that was of other text
     if (editor.value !== text) editor.value = text;
     editor.setAttribute("aria-invalid", Boolean(error));
     const advice = "It can be drawn and saved, but not reasoned on. Remove or reverse a red edge.";
