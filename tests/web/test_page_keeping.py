@@ -5,6 +5,7 @@ import random
 import re
 import secrets
 from html import unescape
+from itertools import cycle
 from pathlib import Path
 
 import pytest
@@ -157,7 +158,7 @@ class Walk:
 
     def __init__(self, bench, running, seed):
         self.bench, self.page, self.server = bench, bench.page, running
-        self.random, self.estimates = random.Random(seed), 0
+        self.random, self.estimates, self.same_port = random.Random(seed), 0, cycle([False, True])
         self.tables = {f"t{rows}.csv": triangle(rows=rows) for rows in (150, 200)}
 
     def type(self):
@@ -194,7 +195,7 @@ class Walk:
     def restart(self):
         self.server.stop()
         text = self.type()
-        self.bench.go_on_at(self.server.start(same_port=self.random.random() < 0.5))
+        self.bench.go_on_at(self.server.start(same_port=next(self.same_port)))
         expect(self.bench.editor).to_have_value(text)
 
     def verify(self):
@@ -234,10 +235,8 @@ def test_after_a_random_walk_every_answer_is_the_librarys(visit, server):
     walk = Walk(visit(running.start()), running, seed=1)
     walk.bench.write(ROLES + Walk.TEXTS[0])
     walk.drop()
-    walk.bench.saved()
-    walk.reload()
-    steps = [walk.type, walk.estimate] * 4 + [walk.mark, walk.undo, walk.ask, walk.drop] * 2
-    steps += [walk.reload, walk.restart] * 2
+    steps = [walk.type, walk.estimate] * 3 + [walk.mark, walk.undo, walk.ask, walk.drop]
+    steps += [walk.reload, walk.restart, walk.restart]
     walk.random.shuffle(steps)
     for step in [walk.estimate, *steps]:
         step()

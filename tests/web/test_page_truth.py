@@ -6,7 +6,7 @@ import math
 import pytest
 
 import whyfore as wf
-from tests.web.driving import LONG, triangle
+from tests.web.driving import LONG, eventually, triangle
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -36,6 +36,9 @@ def test_answers_keep_to_the_learned_graph_that_is_shown(bench, tmp_path, monkey
     bench.tab("Ask")
     bench.query.fill("ATE(B, C)")
     expect(page.locator("#answer")).to_contain_text("Not identifiable")
+    eventually(lambda: len(bench.looking("witness")), 1)
+    bench.button("What would settle it?").click()
+    expect(page.locator("#remedy")).to_contain_text("randomises {B}", timeout=LONG)
     answer = bench.estimate().locator(".card p").inner_text()
     (tmp_path / "t.csv").write_text(rows)
     assert bench.reproduced(tmp_path, monkeypatch).estimate.answer == answer

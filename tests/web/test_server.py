@@ -18,7 +18,7 @@ from whyfore.cli import serve_command
 from whyfore.cli.app import main
 
 
-def call(client, name, **fields):
+def call(client, name, /, **fields):
     return client.post(f"/api/{name}", json=fields).json()
 
 

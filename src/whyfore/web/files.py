@@ -17,7 +17,7 @@ from whyfore.web.private import private_folder, scratch_file
 
 _SUFFIXES = r"(?:\.[A-Za-z0-9]{1,12}){0,2}\Z"
 _KEY = re.compile("[0-9a-f]{64}" + _SUFFIXES)
-_SECONDS_FOR_UNDO = 24 * 3600  # for which a table that no study uses is still kept
+_SECONDS_FOR_UNDO = 24 * 3600
 
 
 @dataclass(frozen=True)
@@ -82,12 +82,12 @@ class Files:
             "again, or give it with --data; the settings and results stay."
         )
 
-    def sweep(self, used: Collection[str], doomed: Collection[str] = ()) -> None:
-        """Remove the tables that no study uses: the `doomed` ones now, and others in a day."""
+    def sweep(self, used: Collection[str], at_once: bool = False) -> None:
+        """Remove the tables that no study uses. Unless `at_once`, undo has a day to want them."""
         for path in self._folder.iterdir():
             with suppress(FileNotFoundError):
                 is_old = time.time() - path.stat().st_mtime > _SECONDS_FOR_UNDO
-                if path.name not in used and (is_old or path.name in doomed):
+                if path.name not in used and (is_old or (at_once and _KEY.match(path.name))):
                     path.unlink()
 
 

@@ -75,12 +75,8 @@ class Store:
     def latest(self) -> str | None:
         return next((path.stem for path, _ in self._studies(1)), None)
 
-    def forget(self, key: str) -> str | None:
-        """Remove a study, and give the key of its table."""
-        with self._lock:
-            table = self._read(key)["study"].get("table") or {}
-            self._path(key).unlink(missing_ok=True)
-        return table.get("key")
+    def forget(self, key: str) -> None:
+        self._path(key).unlink(missing_ok=True)
 
     def tables(self) -> set[str]:
         """The keys of the tables in use. The text is searched, so a damaged study keeps its own."""

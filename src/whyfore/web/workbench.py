@@ -115,8 +115,8 @@ class Workbench:
         }
 
     def _forget(self, fields: Fields) -> dict[str, Any]:
-        table = self.store.forget(fields.get("id", str))
-        self.files.sweep(self.store.tables(), [table] if table else [])
+        self.store.forget(fields.get("id", str))
+        self.files.sweep(self.store.tables(), at_once=True)
         return {}
 
     def _offered(self, fields: Fields) -> dict[str, Any]:

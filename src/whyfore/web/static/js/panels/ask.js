@@ -35,6 +35,7 @@ const WITNESS_LEGENDS = {
     ["inner", "What the answer needs"],
     ["witness", "The hedge that hides it"],
   ],
+  ambiguity: [["witness", "The edge that blocks the query"]],
   conflict: [
     ["inner", "Needed at two values at once"],
     ["witness", "Where they meet"],
@@ -222,7 +223,7 @@ function drawnWitness({ kind, inner, outer, edges }) {
   return {
     nodeLooks: new Map(nodes),
     edgeLooks: new Map(looks(edges, "witness")),
-    legend: WITNESS_LEGENDS[kind],
+    legend: nodes.length ? WITNESS_LEGENDS[kind] : [],
   };
 }
 
