@@ -118,7 +118,7 @@ def test_the_reference_lists_each_note_code_once():
 
 
 def test_every_paper_that_the_source_cites_is_listed():
-    source = "\n".join(map(text_of, SOURCE.rglob("*.py")))
+    source = "\n".join(map(text_of, [*SOURCE.rglob("*.py"), *SOURCE.rglob("papers.toml")]))
     cited = re.findall(r"(?:doi|arXiv):((?:\(\w+\)|[\w./-])+\w)", source)
     page = text_of(DOCS / "references.md")
     assert cited

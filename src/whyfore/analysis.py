@@ -27,6 +27,7 @@ from whyfore.graph.graph import Graph, require_graph
 from whyfore.graph.window import columns_of, node_name, series_of, split_name
 from whyfore.query.parser import parse_query
 from whyfore.query.syntax import variables
+from whyfore.report.findings import Findings
 from whyfore.report.saved import save_result
 from whyfore.table.pipes import rereadable
 from whyfore.table.raw import HEAD_ROWS, Opening
@@ -83,10 +84,19 @@ class Analysis(Result):
 
     def html(self) -> str:
         """The report: one page that needs no network."""
-        from whyfore.report.page import Findings, render
+        from whyfore.report.page import render
 
+        return render(self._findings())
+
+    def methods(self) -> str:
+        """A paragraph on the methods for a paper, then its references."""
+        from whyfore.report.methods import Methods
+
+        return str(Methods(self._findings()))
+
+    def _findings(self) -> Findings:
         parts = self.graph, self.check, self.discovery, self.estimate, self.notes, self.table
-        return render(Findings(*parts, self._stated))
+        return Findings(*parts, self._stated)
 
     def write(self, path: FilePath) -> None:
         """Save the report as `.html`, or the result itself as `.json`, for `read_result`."""

@@ -9,12 +9,22 @@ import pandas as pd
 
 from whyfore.estimation.inference.intervals import Interval
 
+IN_STUDY = "In the study's own rows"
+NUMBERS = ("value", "low", "high", "least", "most")  # a frame's other columns name its cases
+
 
 def figure(number: float) -> str:
     """A number to three or four significant digits, without an exponent where that reads well."""
     if math.isinf(number):
         return "∞" if number > 0 else "-∞"
     return f"{number:,.0f}" if 100 <= abs(number) < 1e12 else f"{number + 0.0:.3g}"
+
+
+def level(value: Any) -> str:
+    """A value of a variable, where it names a case."""
+    if not isinstance(value, float):
+        return str(value)
+    return f"{value:.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
 
 
 def probability(p_value: float) -> str:
@@ -42,3 +52,12 @@ def figure_in(row: Mapping[Any, Any], label: str = "") -> Figure:
     """From a frame's row of `value`, `low` and `high`."""
     interval = None if pd.isna(row["low"]) else (row["low"], row["high"])
     return Figure(label, None if pd.isna(row["value"]) else row["value"], interval)
+
+
+def cases_in(frame: pd.DataFrame) -> list[Figure]:
+    """A frame's rows, each labelled by its case."""
+    names = [name for name in frame if name not in NUMBERS]
+    return [
+        figure_in(row, ", ".join(f"{name} = {level(row[name])}" for name in names))
+        for row in frame.to_dict("records")
+    ]

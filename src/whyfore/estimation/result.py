@@ -18,7 +18,7 @@ from whyfore.core.errors import (
 )
 from whyfore.core.notes import Note
 from whyfore.core.results import Result
-from whyfore.estimation.figures import Figure, figure, figure_in, probability, span
+from whyfore.estimation.figures import Figure, cases_in, figure, figure_in, probability, span
 from whyfore.estimation.findings import Overlap, Refutation, Sensitivity
 from whyfore.estimation.inference.intervals import Interval
 
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from whyfore.graph.graph import Graph
     from whyfore.identification.result import Identification
 
+_FEW_CASES = 3
 MEDIATION_LABELS = {
     "total": "Total effect",
     "NDE": "Natural direct effect (NDE)",
@@ -46,6 +47,17 @@ ADDS_UP = (
     "control; the TDE and TIE, with the other as under treatment. So NDE + NIE differs from the "
     "total by the mediated interaction: what the two paths do only together."
 )
+
+
+def _by_case(cases: list[Figure]) -> str:
+    """A few cases in full, or else the two ends of many."""
+    known = sorted((one for one in cases if one.value is not None), key=lambda one: one.value or 0)
+    if not known:
+        return f"is not identified in any of its {counted(len(cases), 'case')}"
+    if len(cases) <= _FEW_CASES:
+        return "is " + listed(f"{one} at {one.label}" for one in cases)
+    ends = (f"{one} at {one.label}" for one in (known[0], known[-1]))
+    return f"ranges from {' to '.join(ends)}, over {counted(len(known), 'case')}"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -248,7 +260,7 @@ class Estimate(Result):
             else ""
         )
         if self.frame is not None:
-            return f"{subject} is given for {counted(len(self.frame), 'case')}."
+            return f"{subject} {_by_case(cases_in(self.frame))}."
         if self.value is not None:
             return f"{subject} is {figure(self.value)}{within}{self._caveat}."
         for note in (note for note in self.notes if note.code == "instruments-disagree"):

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure as Chart
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
-from whyfore.estimation.figures import Figure, figure, figure_in, span
+from whyfore.estimation.figures import IN_STUDY, Figure, figure, figure_in, span
 from whyfore.estimation.findings import Overlap
 from whyfore.estimation.result import Estimate
 from whyfore.report.charts import (
@@ -73,7 +73,7 @@ def forest(
             ends = np.clip(bounds, *limits)
             axes.plot(ends, [0, 0], color=MAIN, linewidth=8, solid_capstyle="butt")
         for place, row in enumerate(rows):
-            colour = MUTED if row.label == "Unadjusted" else MAIN
+            colour = MUTED if row.label in ("Unadjusted", IN_STUDY) else MAIN
             if row.interval:
                 axes.plot(np.clip(row.interval, *limits), [place] * 2, color=colour, linewidth=2)
                 for end, limit, marker in zip(row.interval, limits, "<>"):
@@ -189,7 +189,7 @@ def balance_plot(balance: pd.DataFrame | None) -> Chart | None:
         axes.plot(after, places, "o", color=MAIN, label="after weighting", clip_on=False)
         label_rows(axes, list(shown["variable"]))
         axes.set_xlim(left=-0.02 * max(before.max(), 0.1))
-        axes.set_xlabel("absolute standardised mean difference between the arms")
+        axes.set_xlabel("absolute standardised mean difference")
         return finished(axes, "Balance of the covariates")
 
 

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from whyfore.estimation.figures import Figure, figure_in
+from whyfore.estimation.figures import Figure, cases_in, figure_in, level
 from whyfore.estimation.result import MEDIATION_LABELS
 
-_NUMBERS = ("value", "low", "high", "least", "most")
 _METRICS = (
     *("shd", "class_shd", "precision", "recall", "f1"),
     *("adjacency_precision", "adjacency_recall", "adjacency_f1", "sid", "aid", "parent_aid"),
@@ -42,11 +41,7 @@ def name_of(estimate: Any) -> str:
 def figures_of(estimate: Any) -> list[Figure]:
     """The numbers to show side by side on the answer's scale, the answer's first."""
     if estimate.frame is not None:
-        names = [name for name in estimate.frame if name not in _NUMBERS]
-        return [
-            figure_in(row, ", ".join(f"{name} = {_level(row[name])}" for name in names))
-            for row in estimate.frame.to_dict("records")
-        ]
+        return cases_in(estimate.frame)
     label = "Estimate" if estimate.value is not None else "All that is possible"
     if any(note.code == "instruments-disagree" for note in estimate.notes):
         label = "If any instrument is valid"
@@ -63,17 +58,13 @@ def arms_of(estimate: Any) -> list[Figure]:
     if (arms := getattr(estimate, "arms", None)) is None:
         return []
     name = f"{estimate.treatments[0]} = " if len(estimate.treatments) == 1 else ""
-    return [figure_in(row, f"{name}{_level(row['arm'])}") for row in arms.to_dict("records")]
+    return [figure_in(row, f"{name}{level(row['arm'])}") for row in arms.to_dict("records")]
 
 
 def mediation_of(estimate: Any) -> list[Figure]:
     if (table := getattr(estimate, "mediation", None)) is None:
         return []
     return [figure_in(row, MEDIATION_LABELS[row["effect"]]) for row in table.to_dict("records")]
-
-
-def _level(value: Any) -> str:
-    return f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
 def tabled(figures: list[Figure]) -> pd.DataFrame:

@@ -5,17 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import jinja2
 import pandas as pd
 from markupsafe import Markup
 
 from whyfore.core.errors import WhyforeError, counted, listed
-from whyfore.core.notes import Note
+from whyfore.core.names import unused_name
 from whyfore.discovery.result import Discovery
-from whyfore.estimation.checking.check import Check
-from whyfore.estimation.figures import figure, probability
+from whyfore.estimation.figures import NUMBERS, figure, level, probability
 from whyfore.estimation.result import ADDS_UP, Estimate
 from whyfore.graph.formats.drawing import svg
 from whyfore.graph.graph import Graph
@@ -28,28 +27,20 @@ from whyfore.report import (
     graph_plots,
     time_plots,
 )
+from whyfore.report.findings import Findings
 from whyfore.report.frames import arms_of, mediation_of, name_of, tabled
+from whyfore.report.methods import Methods, constraints
 from whyfore.report.plots import roles_in
+from whyfore.report.threats import alarms, cautions
 from whyfore.table.table import Table
 
-_MOST_EDGES_AS_TEXT = 5_000
+_MOST_EDGES_AS_TEXT, _MOST_LISTED = 5_000, 200
+_MOST_DRAWN = 14  # covariates, past which one node stands for them all
 _MARKS_IN_WORDS = {
     "--": "A plain line is an edge whose direction is left open.",
     "<->": "Two arrowheads stand for a hidden common cause.",
     "o": "A circle is an end that is left open.",
 }
-
-
-class Findings(NamedTuple):
-    """What a report shows."""
-
-    graph: Graph
-    check: Check | None
-    discovery: Discovery | None
-    estimate: Estimate | None
-    notes: tuple[Note, ...]
-    table: Table
-    stated: bool = False  # the graph stands for a list of covariates
 
 
 def render(analysis: Findings) -> str:
@@ -66,11 +57,22 @@ def render(analysis: Findings) -> str:
     about_data = [note for note in analysis.notes if note not in own or note.code == "set-aside"]
     learning = [note for note in (discovery.notes if discovery else ()) if note not in about_data]
     identification = estimate and estimate.identification
-    told = {*about_data, *learning, str(getattr(identification, "witness", None))}
+    warnings, threats = alarms(analysis), list(cautions(analysis))
+    learning = [note for note in learning if note not in (*warnings, *threats)]
+    told = {
+        *about_data,
+        *warnings,
+        *threats,
+        *(discovery.notes if discovery else ()),
+        str(getattr(identification, "witness", None)),
+    }
     page = environment.get_template("report.html").render(
         **_graph_section(analysis),
         headline=_headline(analysis),
-        warnings=list(_warnings(analysis)),
+        warnings=warnings,
+        cautions=threats,
+        methods=Methods(analysis),
+        constraints=constraints(discovery.knowledge, _MOST_LISTED) if discovery else [],
         source=table.source and Path(table.source).name,  # the folder is nobody else's business
         estimate=estimate,
         **_tables(estimate),
@@ -103,8 +105,15 @@ def _tables(estimate: Estimate | None) -> dict[str, Any]:
         "arms": tabled(arms_of(estimate)).rename(columns={"quantity": "arm", "value": "mean"}),
         "mediation": tabled(mediation_of(estimate)).rename(columns={"quantity": "effect"}),
         "adds_up": ADDS_UP,
+        "most_plotted": estimate_plots.MOST_ROWS,
+        "cases": None if estimate.frame is None else _cases(estimate.frame),
         "design_caption": estimate.design and design_plots.CAPTIONS.get(estimate.design.name),
     }
+
+
+def _cases(frame: pd.DataFrame) -> pd.DataFrame:
+    """A value that names a case is no measurement, so a year keeps its digits."""
+    return frame.assign(**{name: frame[name].map(level) for name in frame if name not in NUMBERS})
 
 
 def _varying(estimate: Estimate | None) -> dict[str, Any] | None:
@@ -134,15 +143,6 @@ def _headline(analysis: Findings) -> str:
     )
 
 
-def _warnings(analysis: Findings) -> Iterator[str]:
-    """What a reader must see before quoting the headline."""
-    estimate, check = analysis.estimate, analysis.check
-    if estimate and check is not None and check.rejected and not check.harmless:
-        yield "The data contradict the graph on which this answer rests; see the tests below."
-    if estimate and estimate.overlap and estimate.overlap.verdict == "poor":
-        yield "The arms overlap poorly, so this answer rests on few rows; see the plot below."
-
-
 def _assumptions_of(discovery: Discovery | None) -> Iterator[str]:
     if discovery is None:
         return
@@ -163,13 +163,34 @@ def _graph_section(analysis: Findings) -> dict[str, Any]:
         caption.append(f"Each number is the probability of that link, from {draws} drawn graphs.")
     roles = roles_in(analysis.estimate, graph) if analysis.estimate else {}
     whole = Markup(svg(graph, probabilities=probabilities or None, **roles))
-    timed = is_window(graph)
+    drawing, timed = whole, is_window(graph)
+    if timed:
+        drawing, caption = (
+            Markup(svg(summary_graph(graph))),
+            ["Which series drives which, at any lag."],
+        )
+    elif len(roles.get("adjusted", ())) > _MOST_DRAWN:
+        outline, name = _outline(graph, roles)
+        roles["adjusted"] = [name]
+        drawing = Markup(svg(outline, **roles))
+        caption = ["An outline: one node stands for all the covariates that were adjusted for."]
     return {
-        "drawing": Markup(svg(summary_graph(graph))) if timed else whole,
+        "drawing": drawing,
         "window": whole if timed else None,
-        "graph_caption": "Which series drives which, at any lag." if timed else " ".join(caption),
+        "whole": None if timed or drawing is whole or analysis.stated else whole,
+        "graph_caption": " ".join(caption),
         "graph_text": str(graph) if len(graph.edges) <= _MOST_EDGES_AS_TEXT else None,
     }
+
+
+def _outline(graph: Graph, roles: dict[str, list[str]]) -> tuple[Graph, str]:
+    """The treatments and outcomes, with what lies between them and one node for the covariates."""
+    x, y, covariates = roles["exposure"], roles["outcome"], set(roles["adjusted"])
+    name = unused_name(f"{len(covariates)} covariates", graph.nodes)
+    kept = {*x, *y, *graph.descendants(x) & graph.ancestors(y)} - covariates
+    edges = [edge for edge in graph.edges if {edge[0], edge[2]} <= kept]
+    edges += [(name, "->", node) for node in sorted(kept) if covariates & {*graph.adjacent(node)}]
+    return Graph.from_edges(edges, [name, *sorted(kept)], latent=graph.latent & kept), name
 
 
 def _plots(analysis: Findings) -> dict[str, Markup | None]:
@@ -205,7 +226,10 @@ def _variables(table: Table) -> pd.DataFrame:
     """Types and missing values. Labels are only counted, since they may identify people."""
     missing = table.frame[list(table.columns)].isna().sum()
     types = table.schema.items()
-    rows = [(name, own.kind, len(own.levels) or None, missing[name]) for name, own in types]
+    rows = [
+        (name, own.kind + " (declared)" * own.declared, len(own.levels) or None, missing[name])
+        for name, own in types
+    ]
     return pd.DataFrame(rows, columns=["variable", "type", "levels", "missing"])
 
 

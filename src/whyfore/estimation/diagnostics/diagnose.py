@@ -19,7 +19,7 @@ from whyfore.estimation.efficient.batches import Batch
 from whyfore.estimation.efficient.estimator import Efficient
 from whyfore.estimation.efficient.plans import ADJUSTMENT, Plan
 from whyfore.estimation.efficient.targets import Target, names_of
-from whyfore.estimation.figures import Figure
+from whyfore.estimation.figures import IN_STUDY, Figure
 from whyfore.estimation.inference.influence import InfluenceEstimate
 from whyfore.estimation.inference.intervals import Parts, infer, null_value
 from whyfore.estimation.nuisance.positivity import PositivityViolation
@@ -76,7 +76,7 @@ def _transported(answerer: Answerer, answer: Answer) -> dict[str, Any]:
     targets, (stage, *others) = answerer.targets, answer.participation
     parts = answer.runs.estimates(lambda run: {a: run.in_study(targets[a]) for a in targets}, None)
     own = infer(answerer.data, answerer.question.tree, parts, answerer.level)
-    fields: dict[str, Any] = {"unadjusted": Figure("In the study's own rows", *own[:2])}
+    fields: dict[str, Any] = {"unadjusted": Figure(IN_STUDY, *own[:2])}
     if stage.names and not others:
         fields["overlap"] = overlap_of(stage.propensity, stage.arms, stage.among, judged=1)
         fields["balance"] = balance_of(stage.propensity, [stage.arms[0], stage.among], stage.among)

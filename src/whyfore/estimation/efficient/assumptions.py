@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 from whyfore.core.errors import listed
 from whyfore.estimation.efficient.batches import Batch
-from whyfore.estimation.efficient.plans import FRONT_DOOR, MEDIATION, Plan
+from whyfore.estimation.efficient.plans import ADJUSTMENT, FRONT_DOOR, MEDIATION, Plan
+
+_MOST_NAMED = 20
 
 
 def method_of(batches: Sequence[Batch]) -> str:
@@ -38,6 +40,8 @@ def assumptions_of(batches: Sequence[Batch]) -> tuple[str, ...]:
 def _assumed(plan: Plan, outcome: str) -> list[str]:
     treatment, mediators = listed(plan.treatments, None), listed(plan.mediators, None)
     given = f", given {listed(plan.covariates, None)}" if plan.covariates else ""
+    if len(plan.covariates) > _MOST_NAMED and plan.kind == ADJUSTMENT:
+        given = f", given the {len(plan.covariates)} covariates that were adjusted for"
     if plan.kind == FRONT_DOOR:
         main = (
             f"Front-door criterion: all of the effect of {treatment} on {outcome} passes through "

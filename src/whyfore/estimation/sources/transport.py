@@ -4,6 +4,7 @@ The outcome regression is fitted in the study, and its predictions are averaged 
 residuals are weighted by the inverse of both the propensity score and the probability, or odds, of
 participation. That is right if the regression is, or if both of those are. Where the target lacks
 some of the study's covariates, the predictions are regressed again on those that it has.
+Dahabreh, Robertson, Steingrimsson, Stuart and Hernán (2020), doi:10.1002/sim.8426.
 """
 
 from collections.abc import Mapping
