@@ -16,6 +16,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 def seconds(*arguments, **environment):
     start = time.perf_counter()
     command = [sys.executable, *map(str, arguments)]
+    environment |= {"PYTHONDONTWRITEBYTECODE": ""}  # an installed package has its bytecode
     subprocess.run(command, check=True, capture_output=True, env=os.environ | environment)
     return time.perf_counter() - start
 

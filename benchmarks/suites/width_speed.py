@@ -1,4 +1,4 @@
-"""Every verb and method on a survey-like table, beside complete numbers and at ten times the rows."""
+"""Every verb and method on a survey, beside complete numbers and at ten times the rows."""
 
 import contextlib
 import io
@@ -31,7 +31,9 @@ def calls(frame, graph, folder):
         flags = ["--method", method, *["--time", "step"] * timed]
         source = str(folder / "series.csv") if timed else data
         return (
-            lambda: wf.discover(wf.read_table(table, time="step") if timed else table, method).edges,
+            lambda: (
+                wf.discover(wf.read_table(table, time="step") if timed else table, method).edges
+            ),
             ["discover", source, *flags],
         )
 
@@ -55,7 +57,7 @@ def calls(frame, graph, folder):
             lambda: wf.analyze(frame, QUERY).html(),
             ["analyze", data, QUERY, *report],
         ),
-        "`fit`": (lambda: wf.fit(frame, graph), ["fit", data, *drawn]),
+        "`fit`": (lambda: wf.fit(frame, graph), None),
         "`attribute`": (lambda: wf.attribute(baseline, frame[-500:], OUTCOME, graph), None),
         "`direction`": (
             lambda: wf.direction(frame, "q3", OUTCOME),
@@ -131,5 +133,12 @@ def run():
                 f"{large.total_megabytes:,.0f} MB",
             ]
         )
-    header = ["call", "complete numbers", "survey", "by the command", "ten times the rows", "its peak"]
+    header = [
+        "call",
+        "complete numbers",
+        "survey",
+        "by the command",
+        "ten times the rows",
+        "its peak",
+    ]
     yield Results("width", header, [row[: len(header)] for row in rows])

@@ -1,3 +1,3 @@
-from whyfore.cli.app import main
+from whyfore.cli.app import run
 
-raise SystemExit(main())
+run()

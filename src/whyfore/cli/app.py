@@ -1,6 +1,7 @@
 """The command's entry point. Nothing heavy is imported before a command asks for it."""
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -81,6 +82,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
             _discard_output()
         return REFUSED
     return 0
+
+
+def run() -> NoReturn:
+    """The command as a process. Collecting the imports' many objects would take a fifth of it."""
+    gc.set_threshold(30_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)
 
 
 def _discard_output() -> None:

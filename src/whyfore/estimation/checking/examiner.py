@@ -14,7 +14,6 @@ from whyfore.graph.graph import Graph
 from whyfore.graph.structure import Independence, implied_independencies
 from whyfore.graph.verma import VermaConstraint, verma_constraints
 from whyfore.graph.window import split_name
-from whyfore.stats.independence.additive import Additive
 from whyfore.stats.independence.choice import default_test, make_test
 from whyfore.stats.independence.clustered import Clustered
 from whyfore.stats.independence.mixed import Mixed
@@ -133,6 +132,8 @@ class Examiner:
 
     @cached_property
     def _additive(self) -> IndependenceTest:
+        from whyfore.stats.independence.additive import Additive
+
         return Additive(self.test.sample)
 
     def _run(

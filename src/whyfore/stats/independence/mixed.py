@@ -16,7 +16,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from whyfore.stats.features import coordinates, kernel_factor
-from whyfore.stats.independence.g_squared import GSquared
+from whyfore.stats.independence.choice import make_test
 from whyfore.stats.independence.residuals import residual_test
 from whyfore.stats.independence.testing import IndependenceTest, Outcome, untestable
 from whyfore.stats.sample import Sample
@@ -46,8 +46,8 @@ class Mixed(IndependenceTest):
         self.budget = int(np.clip(5e6 / len(self.sample.values), 200, 2_000))
 
     @cached_property
-    def _g_squared(self) -> GSquared:
-        return GSquared(self.sample.select(self._discrete))
+    def _g_squared(self) -> IndependenceTest:
+        return make_test(self.sample.select(self._discrete), "g2")
 
     def compute(self, x: int, y: int, given: tuple[int, ...]) -> Outcome:
         if all(column in self._discrete for column in (x, y, *given)):
