@@ -5,6 +5,7 @@ from itertools import islice
 from benchmarks.harness import Results, duration, measure
 
 NODES = 200
+VERBS = "Graph separated adjustment_sets cpdag identify compare simulate sample query"
 
 
 def on_nodes(verb, nodes):
@@ -29,9 +30,7 @@ def on_nodes(verb, nodes):
 
 def run():
     rows = []
-    for (
-        verb
-    ) in "Graph separated adjustment_sets cpdag identify compare simulate sample query".split():
+    for verb in VERBS.split():
         usual, large = (measure(on_nodes, verb, n, warm=True) for n in (NODES, 10 * NODES))
         cells = [f"{duration(one.seconds)}, {one.megabytes:.0f} MB" for one in (usual, large)]
         rows.append([f"`{verb}`", *cells, f"{large.seconds / usual.seconds:.1f}×"])

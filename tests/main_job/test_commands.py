@@ -155,3 +155,11 @@ def test_each_kind_of_column_can_be_declared(run, monkeypatch):
     assert old[:2] == ["continuous", "nominal"]
     assert "a is declared as two types" in run("discover kinds.csv --count a --binary a", 2).err
     assert "'top' at row 2 (line 3)" in run("discover kinds.csv --ranked f low mid", 2).err
+
+
+def test_the_main_job_starts_without_the_compiler(tmp_path):
+    report = str(tmp_path / "report.html")
+    job = ["analyze", "examples/nhefs.csv", "--graph", "examples/nhefs.dag", "-o", report]
+    script = f"import sys, whyfore.cli.app as a; a.main({job}); sys.exit('numba' in sys.modules)"
+    root = Path(__file__).parents[2]
+    assert subprocess.run([sys.executable, "-c", script], cwd=root, check=False).returncode == 0

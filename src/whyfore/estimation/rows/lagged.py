@@ -18,8 +18,6 @@ from whyfore.graph import window
 from whyfore.graph.graph import Graph
 from whyfore.graph.primitives.kinds import ANCESTRAL_KINDS
 from whyfore.stats.sample import Sample
-from whyfore.stats.time_series.detrending import MIN_ROWS, DeterministicTerms
-from whyfore.stats.time_series.unit_roots import may_have_unit_root
 from whyfore.table.clock import Clock
 from whyfore.table.reading import column_names, read_table
 from whyfore.table.schema import CONTINUOUS, ColumnType, Schema
@@ -139,6 +137,9 @@ def _with_edges(graph: Graph, more: list[tuple[str, str, str]]) -> Graph:
 
 def _without_drift(table: Table, clock: Clock) -> tuple[Table, frozenset[str], dict[str, Any]]:
     """The detrended table, its unit roots, and the terms that discrete series still hold."""
+    from whyfore.stats.time_series.detrending import MIN_ROWS, DeterministicTerms
+    from whyfore.stats.time_series.unit_roots import may_have_unit_root
+
     sample = Sample.from_table(table, table.columns).with_ordinal_levels()
     numeric = np.flatnonzero(sample.levels == 0)
     if not len(numeric) or np.count_nonzero(clock.history) < MIN_ROWS:
