@@ -7,6 +7,7 @@ from benchmarks.series_data import random_series
 from benchmarks.series_peers import edges_of, f1, joined, tigramite
 
 ALPHA, PCMCI_PC_ALPHA = 0.01, 0.2
+TIGRAMITE_SERIES = 30  # it takes minutes on more
 
 # The method, series, steps and longest lag.
 WORK = [
@@ -81,7 +82,8 @@ def run() -> Iterator[Results]:
         mine = measure(ours, *work, repeats=5, warm=True)
         if work[0] == "pcmci":
             rows.append(_row(work, mine, "andrey", measure(andreys, *work, repeats=3, warm=True)))
-        rows.append(_row(work, mine, "Tigramite", measure(tigramites, *work)))
+        if work[1] <= TIGRAMITE_SERIES:
+            rows.append(_row(work, mine, "Tigramite", measure(tigramites, *work)))
     header = [
         "work",
         "peer",
