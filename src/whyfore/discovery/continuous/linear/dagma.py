@@ -2,7 +2,8 @@
 
 Adam minimises mu·(least squares + L1) + h(W), where h is the log-determinant function, for a
 falling series of mu. The constants are the authors'. Departures: the inverse in h's gradient,
-2W∘(sI - W∘W)⁻ᵀ, is renewed only every tenth step; and that of `least_squares.py`.
+2W∘(sI - W∘W)⁻ᵀ, is renewed only every tenth step; the steps are in single precision; and that of
+`least_squares.py`.
 """
 
 import math
@@ -22,6 +23,7 @@ RATE = 3e-4
 STEPS_PER_INVERSE = 10
 STEPS_PER_CHECK = 1000
 TOLERANCE = 1e-6  # on the relative change of the objective between checks
+_LARGEST = 1e12  # a covariance whose gradient single precision can still square
 
 
 def fit(
@@ -51,13 +53,15 @@ def _stage(
 
     A speed of 1 is a weight that moves by the whole learning rate at every step.
     """
-    covariance, sparsity, _, _ = terms
-    weights, moments = start.copy(), np.zeros((2, *start.shape))
+    covariance, sparsity, allowed, required = terms
+    weights, moments = start.astype(np.float32), np.zeros((2, *start.shape), np.float32)
+    unit = min(1.0, _LARGEST / covariance.max())  # Adam's steps do not depend on the loss's scale
+    single = tuple(np.float32([unit * covariance, unit * sparsity, allowed, required]))
     reports = steps_between_reports(len(start), products=2)
     chunk = STEPS_PER_CHECK if reports >= STEPS_PER_CHECK else STEPS_PER_INVERSE
     before, checked = math.inf, start
     for done in range(0, most, chunk):
-        cyclicity = _descend(weights, moments, terms, s, rate, done, chunk)
+        cyclicity = _descend(weights, moments, single, unit, s, rate, done, chunk)
         work.advance()
         if cyclicity == math.inf:
             return None
@@ -68,7 +72,7 @@ def _stage(
             moved, checked = np.abs(weights - checked).max(), weights.copy()
             if drift <= TOLERANCE:
                 break
-    return weights, moved / (rate * STEPS_PER_CHECK)
+    return weights.astype(float), moved / (rate * STEPS_PER_CHECK)
 
 
 # Four times as fast as the `inv` and `slogdet` of `acyclicity.py` at 20 variables.
@@ -107,6 +111,7 @@ def _descend(
     weights: np.ndarray,
     moments: np.ndarray,
     terms: tuple,
+    unit: float,
     s: float,
     rate: float,
     done: int,
@@ -114,26 +119,29 @@ def _descend(
 ) -> float:
     """Take Adam's steps in place, after `done` earlier ones. Returns h at their end."""
     covariance, sparsity, allowed, required = terms
-    size = len(weights)
-    inverse, fitted = np.empty((size, size)), np.empty((size, size))
-    means, squares = moments[0], moments[1]
+    inverse, fitted = np.empty(weights.shape), np.empty_like(weights)
+    flat, fits, pull = weights.ravel(), fitted.ravel(), np.empty(weights.size, np.float32)
+    targets, penalties, free = covariance.ravel(), sparsity.ravel(), allowed.ravel()
+    means, squares, inverses = moments[0].ravel(), moments[1].ravel(), inverse.ravel()
     for step in range(done, done + steps):
-        if step % STEPS_PER_INVERSE == 0 and barrier(weights, required, s, inverse) == math.inf:
-            return math.inf
+        if step % STEPS_PER_INVERSE == 0:
+            if barrier(weights, required, s, inverse) == math.inf:
+                return math.inf
+            for at in range(len(flat)):
+                pull[at] = 2 * unit * inverses[at] + 1e-15  # no subnormal numbers, which are slow
         np.dot(covariance, weights, fitted)
         unbias = math.sqrt(1 - 0.999 ** (step + 1.0))
-        stride, floor = rate * unbias / (1 - 0.99 ** (step + 1.0)), 1e-8 * unbias
-        for i in range(size):
-            for j in range(size):
-                weight = weights[i, j]
-                slope = fitted[i, j] - covariance[i, j] + 2 * weight * inverse[i, j]
-                slope += math.copysign(sparsity[i, j], weight) * (weight != 0)
-                fitted[i, j] = slope * allowed[i, j]
-        flat, slopes, mean, square = weights.ravel(), fitted.ravel(), means.ravel(), squares.ravel()
+        stride = np.float32(rate * unbias / (1 - 0.99 ** (step + 1.0)))
+        floor = np.float32(1e-8 * unbias)
         for at in range(len(flat)):
-            mean[at] += 0.01 * (slopes[at] - mean[at])
-            square[at] += 0.001 * (slopes[at] ** 2 - square[at])
-            flat[at] -= stride * mean[at] / (math.sqrt(square[at]) + floor)
+            weight = flat[at]
+            slope = fits[at] - targets[at] + weight * pull[at]
+            slope += np.copysign(penalties[at], weight) * np.float32(weight != 0)
+            fits[at] = free[at] * slope
+        for at in range(len(flat)):
+            means[at] += np.float32(0.01) * (fits[at] - means[at])
+            squares[at] += np.float32(0.001) * (fits[at] * fits[at] - squares[at])
+            flat[at] -= stride * means[at] / (np.sqrt(squares[at]) + floor)
     return barrier(weights, required, s, inverse)
 
 
