@@ -95,7 +95,7 @@ def _edges(frame: pd.DataFrame, matrix: np.ndarray) -> list[Edge]:
 
 
 def our_contestant(method: str, data: tuple, scale: str) -> tuple[Callable, Callable]:
-    """Whyfore on `simulated(*data)`. Imports are not timed, but JAX's compilation is."""
+    """Whyfore on `simulated(*data)`. Imports are not timed, but JAX's tracing is."""
     import whyfore as wf
     from whyfore.discovery.methods import learner
 

@@ -205,5 +205,6 @@ def test_the_command_gives_decis_conditional_effect(tmp_path, capsys):
     (known := tmp_path / "known.txt").write_text("tier: M, Z\ntier: T\ntier: Y")
     options = ["--method", "deci", "--restarts", "1", "--knowledge", str(known), "--json"]
     main(["analyze", str(path), "ATE(T, Y | M=1)", *options])
-    estimate = json.loads(capsys.readouterr().out)["estimate"]
+    estimate = json.loads(printed := capsys.readouterr().out)["estimate"]
+    assert "over 100 drawn graphs" in printed  # the posterior's, with no resamples
     assert "deci" in estimate["method"] and estimate["value"] == pytest.approx(2, abs=0.25)

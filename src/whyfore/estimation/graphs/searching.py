@@ -19,7 +19,8 @@ def search_for(
     weighting = [matches(weighting, table.columns).get(name, name) for name in weighting]
     learning = read_table(table, columns=[v for v in table.columns if v not in weighting])
     named = [name if name in table.types else (split_name(name) or [name])[0] for name in asked]
-    options.setdefault("resamples", _resamples_for(learning))
+    if options.get("method") != "deci":  # which draws graphs from its own posterior
+        options.setdefault("resamples", _resamples_for(learning))
     return discover(learning, keep=named, **options)
 
 

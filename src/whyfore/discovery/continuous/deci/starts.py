@@ -22,7 +22,8 @@ def starts(problem: Problem, rows: Rows, rng: np.random.Generator) -> Iterator[n
     part = whole = replace(problem, sample=_sample(problem.sample, rows))
     size = len(rows.labels)
     while True:
-        found = best_fit(replace(part, seed=int(rng.integers(2**31))), None, None)[0].graph
+        part = replace(part, seed=int(rng.integers(2**31)))
+        found = best_fit(part, penalty=None, restarts=0)[0].graph  # the chains are the restarts
         yield random_member(Pdag.of(found.arrays), rng)[:size, :size]  # less any regime
         part = whole.half(rng)
 
