@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from whyfore.core.errors import as_names
 from whyfore.core.names import matches
 from whyfore.discovery.discover import discover
 from whyfore.discovery.result import Discovery
@@ -19,7 +20,7 @@ def search_for(
     weighting = [matches(weighting, table.columns).get(name, name) for name in weighting]
     learning = read_table(table, columns=[v for v in table.columns if v not in weighting])
     named = [name if name in table.types else (split_name(name) or [name])[0] for name in asked]
-    if options.get("method") != "deci":  # which draws graphs from its own posterior
+    if as_names(options.get("method", ())) != ("deci",):  # which draws from its own posterior
         options.setdefault("resamples", _resamples_for(learning))
     return discover(learning, keep=named, **options)
 

@@ -56,7 +56,7 @@ def _stage(
     covariance, sparsity, allowed, required = terms
     weights, moments = start.astype(np.float32), np.zeros((2, *start.shape), np.float32)
     unit = min(1.0, _LARGEST / covariance.max())  # Adam's steps do not depend on the loss's scale
-    single = tuple(np.float32([unit * covariance, unit * sparsity, allowed, required]))
+    single = tuple(np.array([unit * covariance, unit * sparsity, allowed, required], np.float32))
     reports = steps_between_reports(len(start), products=2)
     chunk = STEPS_PER_CHECK if reports >= STEPS_PER_CHECK else STEPS_PER_INVERSE
     before, checked = math.inf, start
