@@ -50,7 +50,12 @@ def _dag(rng: Rng, width: int, linked: bool, hubs: bool = False) -> np.ndarray:
 
 
 def _weights(
-    rng: Rng, width: int, linked: bool, same_step: float, memory: tuple[float, float] = (0.1, 0.8)
+    rng: Rng,
+    width: int,
+    linked: bool,
+    same_step: float,
+    memory: tuple[float, float] = (0.1, 0.8),
+    strength: float = 1.0,
 ) -> np.ndarray:
     """A stable system over [lag, source, target], with some feedback through the lagged links."""
     longest = rng.choice([1, 2, 3, 6])
@@ -58,7 +63,7 @@ def _weights(
     for source, target in np.argwhere(_dag(rng, width, linked)):
         lag = 0 if rng.random() < same_step else rng.integers(1, longest + 1)
         pair = (target, source) if lag and rng.random() < 0.2 else (source, target)
-        weights[lag, *pair] = rng.uniform(0.15, 0.6) * rng.choice([-1, 1])
+        weights[lag, *pair] = strength * rng.uniform(0.15, 0.6) * rng.choice([-1, 1])
     weights[1] += np.diag(rng.uniform(*memory, width))
     companion = np.eye(width * longest, k=-width)
     while True:
@@ -209,13 +214,13 @@ def hidden(rng: Rng, linked: bool):
 
 def market(rng: Rng, linked: bool):
     """Returns with lagged links, under hidden factors whose volatility comes in spells."""
-    steps, width = int(rng.choice([1000, 2500])), int(rng.choice([12, 18, 25]))
+    steps, width = int(rng.choice([1000, 2000, 4000])), int(rng.choice([12, 18, 25]))
     size, count = (steps + BURN_IN, width), rng.integers(1, 4)
-    weights = _weights(rng, width, linked, 0, (0, 0.1))
+    weights = _weights(rng, width, linked, 0, (0, 0.1), rng.uniform(1, 2))
     spells = _volatility(rng, (size[0], 1))
     own = _run(weights, rng.standard_t(8, size) * np.sqrt(spells))
     factors = lfilter([1, 0.1], [1], rng.standard_t(5, (size[0], count)) * spells, axis=0)
-    loadings = rng.normal(0, 0.8, (count, width))
+    loadings = rng.normal(0, rng.uniform(0.3, 0.9), (count, width))
     loadings[0] = rng.uniform(0.7, 1.3, width) * rng.uniform(1, 3)
     return own + linked * factors[BURN_IN:] @ loadings, weights
 
@@ -229,12 +234,14 @@ def imaging(rng: Rng, linked: bool):
     means = rng.uniform(6, 14), rng.uniform(1.5, 4)  # of the rests and the bursts, in seconds
     ends = np.cumsum(rng.exponential(means, (width, length // 8, 2)).reshape(width, -1), axis=1)
     bursts = np.column_stack([np.searchsorted(one, np.arange(length) * tick) % 2 for one in ends])
-    inputs = bursts * rng.uniform(0.7, 1.3, width) + rng.normal(0, 0.1, bursts.shape)
+    inputs = bursts * rng.uniform(0.7, 1.3, width) + rng.normal(
+        0, rng.uniform(0.1, 1), bursts.shape
+    )
     neural = inputs @ np.linalg.inv(np.eye(width) - joined * rng.uniform(0.25, 0.6, joined.shape))
     time = np.arange(0, 30, tick)[:, None] + rng.normal(0, 0.4, width)
     response = gamma.pdf(time, rng.uniform(4, 6)) - gamma.pdf(time, 14) * rng.uniform(0, 0.3)
     seen = fftconvolve(neural, response * tick, axes=0)[BURN_IN * every : length : every]
-    seen = seen / (1 + rng.uniform(0, 0.4) * np.abs(seen))  # the response saturates
+    seen = seen / (1 + rng.uniform(0, 1.2) * np.abs(seen))  # the response saturates
     return seen + rng.normal(size=seen.shape) * seen.std() * rng.uniform(0.1, 0.5), joined[None]
 
 

@@ -178,12 +178,12 @@ def test_auto_keeps_the_links_of_a_driver_that_is_in_the_table():
     assert ((edges["source"] == "V0") | (edges["target"] == "V0"))[edges["lag"] == 0].sum() == 19
 
 
-def test_auto_turns_to_granger_under_a_common_driver():
+def test_auto_allows_for_a_common_driver():
     data = systems.simulate(systems.weights_of(12, {(0, 1, 1): 0.5}), 2000)
     data = data.add(np.random.default_rng(1).normal(size=2000), axis=0)
     result = wf.discover(data, max_lag=1)
-    assert result.method == "granger"
-    assert ("A", "B", 1) in links(result)
+    assert "common-factors" in {note.code for note in result.notes}
+    assert cross_links(result) == {("A", "B", 1)}
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -101,7 +101,7 @@ def edges_plot(edges: pd.DataFrame) -> Figure | None:
         ]
         label_rows(axes, names)
         if shown["probability"].notna().all():
-            label_values(axes, [f"in {share:.0%} of graphs" for share in shown["probability"]])
+            label_values(axes, [f"probability {share:.0%}" for share in shown["probability"]])
         axes.set_xlabel("strength")
         return finished(axes, "The strongest edges")
 

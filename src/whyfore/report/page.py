@@ -159,8 +159,8 @@ def _graph_section(analysis: Findings) -> dict[str, Any]:
     caption = ["An arrow leads from cause to effect.", *map(_MARKS_IN_WORDS.__getitem__, signs)]
     probabilities = discovery.probabilities if discovery else {}
     if discovery and probabilities:
-        draws = len(discovery.graphs)
-        caption.append(f"Each number is the probability of that link, from {draws} drawn graphs.")
+        source = f", from {len(discovery.graphs)} drawn graphs" if discovery.graphs else ""
+        caption.append(f"Each number is the probability of that link{source}.")
     roles = roles_in(analysis.estimate, graph) if analysis.estimate else {}
     whole = Markup(svg(graph, probabilities=probabilities or None, **roles))
     drawing, timed = whole, is_window(graph)

@@ -1,149 +1,165 @@
-"""The default for time series. PCMCI+ runs first, with the test that the data call for.
+"""The default for time series: the links of a structural vector autoregression that are probable.
 
-With linear data and many more rows than lagged predictors, two cases then go to a learner that
-regresses on the whole past, which keeps more power under strong autocorrelation:
-
-- Granger's test, for lagged links alone, where a latent driver such as a market moves most series.
-- VAR-LiNGAM, where non-Gaussian shocks can direct each contemporaneous link, or there is none.
+`structural/` finds them and their probabilities. A link within a step is drawn without a direction
+unless one is likely.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from scipy.special import chdtrc, erfc, expit
 
 from whyfore.core.errors import listed
 from whyfore.core.notes import Note
-from whyfore.discovery.knowledge import placed
 from whyfore.discovery.learner import Found
-from whyfore.discovery.temporal.granger import granger, var_lingam
-from whyfore.discovery.temporal.granger.vector_autoregression import residuals
-from whyfore.discovery.temporal.pcmci import pcmci_plus
-from whyfore.discovery.temporal.preparation.screening import Predictor, nonlinear_links
+from whyfore.discovery.temporal.links import Links, separator_by_name
 from whyfore.discovery.temporal.preparation.series import Series
-from whyfore.discovery.temporal.testing.testers import is_linear
-from whyfore.graph.window import links_of
-from whyfore.stats.independence.choice import make_test
+from whyfore.discovery.temporal.structural.calibration import link_probabilities
+from whyfore.discovery.temporal.structural.directions import DIRECTION
+from whyfore.discovery.temporal.structural.evidence import Link
+from whyfore.discovery.temporal.structural.search import Candidates, find_links
+from whyfore.discovery.temporal.structural.terms import AVERAGE, CURVE, PLAIN
+from whyfore.stats.missing import pairwise_notes
 
-_MOST_NONLINEAR_LINKS = 1_000
-_ROWS_PER_PREDICTOR = 5
-_FEWEST_DRIVEN = 10
+DRAWN, DIRECTED = 0.5, 0.75  # the least probability of a link, and of its direction
 
-_REASONS = {
-    "pcmci+": "it finds contemporaneous links as well as lagged ones, with the {} test",
-    "granger": "most series move together contemporaneously, and no one of them explains that, "
-    "so a hidden driver is likely and only lagged links are sought",
-    "var-lingam": "the series look linear, the rows are enough to regress on the whole past, and "
-    "any contemporaneous link has non-Gaussian shocks to show its direction",
-}
+Pair = tuple[str, str]
 
 
 def learn(
     series: Series, *, alpha: float | None = None, test: str = "auto", fdr: bool = False
 ) -> Found:
-    """Choose a learner and a test, and say why. Naming a test, or `fdr`, keeps to PCMCI+."""
-    chosen, suspects, notes = _choose_test(series) if test == "auto" else (test, [], [])
+    """Find the probable links. `alpha`, `test` and `fdr` ask for tests, and so for PCMCI+."""
+    if alpha is None and test == "auto" and fdr is False:
+        return probable_links(series)
+    from whyfore.discovery.temporal.pcmci import pcmci_plus
 
-    def search(series: Series) -> Found:
-        found = pcmci_plus.learn(series, alpha=alpha, test=chosen, fdr=fdr)
-        free = test == chosen == "auto" and not fdr and is_linear(series, test)
-        method = _better_learner(series, found) if free else "pcmci+"
-        why = f"Chose {method}: {_REASONS[method].format(found.details['test'])}."
-        if method != "pcmci+":
-            found = (granger if method == "granger" else var_lingam).learn(series, alpha=alpha)
-        told = Note("chose-method", why), *notes, *found.notes
-        return replace(found, method=method, notes=told)
-
-    return _with_nonlinear_links(series, search, suspects)
+    found = pcmci_plus.learn(series, alpha=alpha, test=test, fdr=fdr)
+    told = Note("chose-method", "Chose pcmci+, as `alpha`, `test` and `fdr` are options of tests.")
+    return replace(found, method="pcmci+", notes=(told, *found.notes))
 
 
-def _choose_test(series: Series) -> tuple[str, list[Predictor], list[Note]]:
-    """The test for all links, the links that want a nonlinear one besides, and notes."""
-    sample = series.sample
-    levels = sample.with_ordinal_levels().levels
-    hidden, straight = nonlinear_links(sample.values, series.clock, series.max_lag)
-    hidden = [link for link in hidden if not levels[link.source]]  # a code's size means nothing
-    if not hidden:
-        return "auto", [], []
-    # `_with_nonlinear_links` cannot direct a contemporaneous link.
-    first = min(hidden, key=lambda link: link.lag)
-    source, target = sample.names[first.source], sample.names[first.target]
-    seen, names = f"{target} depends on {source} nonlinearly", (source, target)
-    within = sum(not link.lag for link in hidden)
-    common = 2 * len({link[:2] for link in hidden}) >= straight or 8 * within >= straight
-    if common and series.banned.size <= _MOST_NONLINEAR_LINKS:
-        return "rff", [], [Note("chose-nonlinear-test", f"{seen}, so the test is rff.", names)]
-    advice = f"{seen}, at lag 0; test='rff' finds such links, but is slow on so many series."
-    return "auto", hidden, [Note("nonlinear-link-missed", advice, names)] if within else []
+def candidates(series: Series) -> Candidates:
+    rows, size = series.rows(series.max_lag), series.stationary.size
+    return find_links(series.sample, series.clock, rows, size, series.banned, series.demanded)
 
 
-def _better_learner(series: Series, found: Found) -> str:
-    width, rows = series.width, len(series.rows(series.max_lag))
-    if rows < _ROWS_PER_PREDICTOR * (width * (series.max_lag + 1) + series.stationary.used_dof):
-        return "pcmci+"
-    within = [(link.source, link.target) for link in links_of(found.graph) if not link.lag]
-    if not within:
-        return "var-lingam"
-    shocks = residuals(series, "auto").shocks
-    if width >= _FEWEST_DRIVEN and not series.demanded[0].any() and _has_latent_driver(shocks):
-        return "granger"
-    # Jarque and Bera's statistic; under one Gaussian sample in a thousand passes 30.
-    skew, kurtosis = np.mean(shocks**3, axis=0), np.mean(shocks**4, axis=0) - 3
-    telling = dict(zip(series.sample.names, rows * (skew**2 / 6 + kurtosis**2 / 24) > 30))
-    return "var-lingam" if all(telling[a] or telling[b] for a, b in within) else "pcmci+"
+def probable_links(series: Series) -> Found:
+    found = candidates(series)
+    probabilities = np.where(series.demanded, 1, np.full(series.banned.shape, np.nan))
+    for link, probability in zip(found.links, link_probabilities(found)):
+        probabilities[link.place] = np.fmax(probabilities[link.place], probability)
+    present = probabilities > DRAWN
+    links = [link for link in found.links if present[link.place]]
+    directions = {
+        (a, b): 1.0 if series.banned[0, b, a] else float(expit(terms @ DIRECTION))
+        for (a, b), terms in found.directions.items()
+        if present[0, a, b]
+    }
+    for (a, b), probability in directions.items():
+        present[0, b, a] = probability < DIRECTED
+    probabilities[0] = np.fmax(probabilities[0], probabilities[0].T)
 
-
-def _has_latent_driver(shocks: np.ndarray) -> bool:
-    """Whether most shocks move together, also given any one of the most central series."""
-    rows, width = shocks.shape
-    correlation, pairs = shocks.T @ shocks / rows, np.triu_indices(width, 1)
-    for hub in correlation[np.argsort(-np.abs(correlation).sum(axis=1))[:3]]:
-        left = np.sqrt(np.maximum(1 - hub**2, 1e-6))
-        partial = (correlation - np.outer(hub, hub)) / np.outer(left, left)
-        if np.mean(np.abs(partial[pairs]) > max(0.1, 3 / rows**0.5)) < 0.6:
-            return False
-    return True
-
-
-def _with_nonlinear_links(
-    series: Series, learn: Callable[[Series], Found], suspects: list[Predictor]
-) -> Found:
-    """What `learn` finds, and the lagged suspects that its links do not explain away.
-
-    A nonlinear test everywhere would lose most of the linear links, above all in smooth series that
-    their past all but determines. So a linear learner runs, and only the suspects get such a test.
-    """
-    found = learn(series)
-    suspects = [one for one in suspects if one.lag and not series.banned[one.place]]
-    if not suspects:
-        return found
-    test = make_test(series.lagged(series.max_lag), "rff", series.seed)
-    demanded, outcomes = series.demanded.copy(), {}
-    for suspect in suspects:
-        source, target = suspect.lag * series.width + suspect.source, suspect.target
-        pair = series.node(source), series.node(target)
-        given = {*map(series.column, found.graph.parents(pair[1])), series.width + target}
-        if source not in given:
-            outcome = test(source, target, given)
-            # The suspect was the best of many, so the level is corrected for their number.
-            if outcome.p_value * series.banned.size <= found.details["alpha"]:
-                demanded[suspect.place], outcomes[pair] = True, outcome
-    if not outcomes:
-        return found
-    found = learn(replace(series, demanded=demanded))
-    text = f"Added {listed(map(' -> '.join, outcomes))}, which only the nonlinear rff test shows."
-    names = sorted({placed(node, ())[0] for pair in outcomes for node in pair})
+    causes: list[list[int]] = [[] for _ in range(series.width)]
+    for link in links:
+        causes[link.target] += link.columns.tolist()
+    named = {(series.node(a), series.node(b)): one for (a, b), one in directions.items()}
+    details = {"direction_probabilities": {" -> ".join(pair): one for pair, one in named.items()}}
+    if not series.stationary.ranked:  # which have no units
+        details["coefficients"] = _coefficients(series, found, causes)
+    notes, curved = _notes(series, found, links)
+    strength, p_values = _figures(series, found, causes)
+    result = Links(series, strength, p_values, probabilities).found(present, notes, details)
     return replace(
-        found,
-        strengths={**found.strengths, **{pair: one.effect_size for pair, one in outcomes.items()}},
-        p_values={**found.p_values, **{pair: one.p_value for pair, one in outcomes.items()}},
-        reason=partial(_reason, found, {pair: one.p_value for pair, one in outcomes.items()}),
-        notes=(*found.notes, Note("nonlinear-links-added", text, names)),
+        result,
+        reason=partial(_reason, result, named, curved),
+        separator=partial(separator_by_name, series, partial(_separator, present)),
     )
 
 
-def _reason(found: Found, added: dict[tuple[str, str], float], a: str, b: str) -> str:
-    if (p_value := added.get((a, b), added.get((b, a)))) is not None:
-        return f"{a} and {b} are joined nonlinearly (rff test, p = {p_value:.2g})."
-    return found.reason(a, b) if found.reason else ""
+def _figures(series: Series, found: Candidates, causes: list[list[int]]) -> np.ndarray:
+    """Every link's partial correlation given its target's causes, and its p-value."""
+    window = found.window
+    given = (np.r_[own, found.factors[at]].astype(int) for at, own in enumerate(causes))
+    partials = (window.partial_correlations(at, own) for at, own in enumerate(given))
+    strength = np.stack([*partials], axis=2)
+    p_values = erfc(np.sqrt(-window.size / 2 * np.log1p(-np.minimum(strength**2, 1 - 1e-15))))
+    figures, within = np.array([strength, p_values]), np.zeros(strength.shape[1:], bool)
+    for link in found.links:
+        figures[1][link.place] = chdtrc(len(link.columns), link.statistic)
+        within[link.place[1:]] |= not link.lag
+    # A pair within a step has one figure: its link's, or else the weaker of the two.
+    weaker = np.abs(strength[0]) <= np.abs(strength[0]).T
+    figures[:, 0] = np.where(within | weaker & ~within.T, figures[:, 0], figures[:, 0].mT)
+    if window.has_factors:
+        figures[:, 0, ~series.demanded[0]] = np.nan
+    return figures
+
+
+def _coefficients(series: Series, found: Candidates, causes: list[list[int]]) -> dict[str, float]:
+    """The slopes, in the series' units, of the series whose causes all act through their values."""
+    window, spread, slopes = found.window, found.window.source.spread, {}
+    valued = np.r_[series.sample.levels <= 2, False]
+    linear = (window.source.kinds[window.terms] == PLAIN) & valued[window.owners]
+    for target, own in enumerate(causes):
+        if own and valued[target] and linear[own].all():
+            given = np.r_[own, found.factors[target]]
+            among = window.correlation[np.ix_(given, given)]
+            fitted = np.linalg.lstsq(among, window.correlation[given, target])[0]
+            for lag, source, slope in zip(window.lags[own], window.owners[own], fitted):
+                edge = f"{series.node(lag * series.width + source)} -> {series.node(target)}"
+                slopes[edge] = float(slope * spread[target] / spread[source])
+    return slopes
+
+
+def _notes(series: Series, found: Candidates, links: list[Link]) -> tuple[list[Note], set[Pair]]:
+    """The notes, and the links that have a curve."""
+    window, names, notes = found.window, series.sample.names, []
+
+    def having(kind: int) -> tuple[list[Pair], list[str]]:
+        own = [one for one in links if kind in window.source.kinds[window.terms[one.columns]]]
+        pairs = [(series.node(a.lag * series.width + a.source), series.node(a.target)) for a in own]
+        return pairs, sorted({names[at] for one in own for at in one.place[1:]})
+
+    if window.has_factors:
+        text = (
+            "Most series move together within a step, and no one of them explains that. So hidden "
+            "factors were estimated and allowed for, and only lagged links were sought."
+        )
+        notes.append(Note("common-factors", text))
+    curved, concerned = having(CURVE)
+    if curved:
+        links_named = listed(map(" -> ".join, curved), 5)
+        text = f"Nonlinear links, whose strength may be that of a curve: {links_named}."
+        notes.append(Note("nonlinear-links", text, concerned))
+    spread, concerned = having(AVERAGE)
+    if spread:
+        text = (
+            "Distributed lags (effects that fade over several steps, of which the first is drawn): "
+            f"{listed(map(' -> '.join, spread), 5)}."
+        )
+        notes.append(Note("distributed-lags", text, concerned))
+    return [*notes, *pairwise_notes(series.sample)], {*curved}
+
+
+def _separator(present: np.ndarray, pair: tuple[int, int]) -> list[int] | None:
+    """The later node's causes; within a step, those of the one that is no cause of the other."""
+    from scipy.sparse.csgraph import breadth_first_order
+
+    (earlier, later), causes = pair, present.reshape(-1, present.shape[2])
+    if earlier < len(present[0]) and earlier in breadth_first_order(present[0], later)[0]:
+        earlier, later = later, earlier
+    return None if causes[earlier, later] else np.flatnonzero(causes[:, later]).tolist()
+
+
+def _reason(found: Found, directions: dict[Pair, float], curved: set[Pair], a: str, b: str) -> str:
+    sentences = [found.reason(a, b)] if found.reason else []
+    for pair in ((a, b), (b, a)):
+        if pair in curved:
+            sentences.append("They are joined nonlinearly.")
+        if pair in directions:
+            sentences.append(
+                f"The direction {' -> '.join(pair)} has probability {directions[pair]:.2f}."
+            )
+    return " ".join(sentences)

@@ -27,9 +27,16 @@ def separator_by_name(
 
 
 class Links:
-    """Each link's effect size and p-value, which is NaN where there was no test."""
+    """Each link's effect size, p-value and probability. NaN stands for one that is not known."""
 
-    def __init__(self, series: Series, strength: np.ndarray, p_values: np.ndarray | None) -> None:
+    def __init__(
+        self,
+        series: Series,
+        strength: np.ndarray,
+        p_values: np.ndarray | None,
+        probabilities: np.ndarray | None = None,
+    ) -> None:
+        self.probabilities = probabilities
         self.series, self.strength, self.has_p = series, strength.copy(), p_values is not None
         self.p_values = np.full(strength.shape, np.nan) if p_values is None else p_values.copy()
 
@@ -49,13 +56,15 @@ class Links:
         walks = np.flatnonzero(series.stationary.differenced & ~series.banned[1].diagonal())
         for array, value in zip((*marks, self.strength, self.p_values), (TAIL, ARROW, 1, np.nan)):
             array[1, walks, walks] = value
+        assumed = np.zeros(at_source.shape, bool)
+        assumed[1, walks, walks] = True
         # A link that is required at no particular lag, and was not found, takes its strongest.
         for source, target in np.argwhere(series.somewhere):
             pair = np.s_[:, source, target]
             if not ((at_source[pair] == TAIL) & (at_target[pair] == ARROW)).any():
                 score = np.nan_to_num(np.abs(self.strength[pair])) + (at_source[pair] > 0)
                 link = 1 + np.where(series.banned[pair], -1, score)[1:].argmax(), source, target
-                at_source[link], at_target[link] = TAIL, ARROW
+                at_source[link], at_target[link], assumed[link] = TAIL, ARROW, True
 
         self.joined, drawn = at_source > 0, at_source > 0
         drawn[0] = np.triu(drawn[0])
@@ -64,11 +73,16 @@ class Links:
         nodes = [node_name(name, lag) for lag in range(last, -1, -1) for name in names]
         first, second = (last - lags) * width + sources, last * width + targets
         pairs = [(nodes[a], nodes[b]) for a, b in zip(first.tolist(), second.tolist())]
+        probabilities = {}
+        if self.probabilities is not None:  # a link that was not found, but assumed, is certain
+            known = np.where(assumed, 1, self.probabilities)[links]
+            probabilities = dict(zip(pairs, known.tolist()))
         common = {"max_lag": last, "rows": len(series.rows(last))}
         return Found(
             Graph.from_arrays(nodes, first, second, at_source[links], at_target[links], kind=kind),
             tuple(notes),
             strengths=dict(zip(pairs, self.strength[links].tolist())),
+            probabilities=probabilities,
             p_values=dict(zip(pairs, self.p_values[links].tolist())) if self.has_p else {},
             reason=self._reason,
             details={**common, "strength_by_lag": self._by_lag(), **details},

@@ -52,8 +52,8 @@ class DeterministicTerms:
         self.past = Autoregressions(self.rest, clock)
         self._by_chance = 2 * math.log(values.shape[1])  # the best of many series scores this more
         for _ in range(_MAX_ROUNDS):
-            best = max(self._candidates(), key=lambda term: term.margin.max())
-            if best.margin.max() <= 0 or self.basis.shape[1] > len(values) / 4:
+            best = max(self._candidates(), key=lambda term: term.margin.max(), default=None)
+            if best is None or best.margin.max() <= 0 or self.basis.shape[1] > len(values) / 4:
                 break
             seen = self.found.get(best.description, False)
             self.found[best.description] = seen | (best.margin > 0)

@@ -13,7 +13,7 @@ import numpy as np
 from whyfore.stats.time_series.detrending import DeterministicTerms
 from whyfore.stats.time_series.lagging import lagged_correlation, select_forward
 
-_MOST_PARTNERS = 4
+_MOST_PREDICTORS = 8
 
 
 def may_have_unit_root(terms: DeterministicTerms) -> np.ndarray:
@@ -38,11 +38,13 @@ def cointegrated(terms: DeterministicTerms, unit_root: np.ndarray) -> np.ndarray
     order = max(past.order - 1, 1)
     correlation = lagged_correlation(np.hstack([changes, terms.rest]), past.rows, order)
     levels = 3 * width + np.arange(width)  # one step back
-    share = (7 + 2 * math.log(width)) / len(past.rows)
+    # The changes compete, or a level would stand in for the change that is really linked.
+    candidates = np.r_[levels, np.add.outer(2 * width * np.arange(1, order + 1), range(width)).flat]
+    share = (10 + 4 * math.log(width)) / len(past.rows)
     tied = np.zeros(width, bool)
     for series in range(width):
         own = np.array([levels[series], *(2 * width * np.arange(1, past.order) + series)])
-        partners = select_forward(correlation, series, own, levels, share, _MOST_PARTNERS)
-        if len(partners):
+        chosen = select_forward(correlation, series, own, candidates, share, _MOST_PREDICTORS)
+        if len(partners := np.intersect1d(chosen, levels)):
             tied[[series, *(partners - levels[0])]] = True
     return tied & unit_root

@@ -16,14 +16,14 @@ from whyfore.stats.time_series.lagging import (
 from whyfore.table.clock import Clock
 
 _NORMAL_KURTOSIS = 4.5
-_LEAD = 0.5  # ranks gain up to a quarter even where heavy-tailed shocks act linearly
+_LEAD = 0.15  # ranks can gain a little even where heavy-tailed shocks act linearly
 _LAGS, _MOST_COLUMNS, _MOST_PREDICTORS = 5, 2_000, 6
 _LEAST_INFLATION = 1.25
 _FAR = 2.3  # or a glitch that hits every series at once would still tie them
 
 
 def ranked_if_clearer(sample: Sample, clock: Clock) -> tuple[Sample, list[str]]:
-    """Heavy-tailed series as the normal scores of their ranks, if the past then predicts more.
+    """Heavy-tailed series as the normal scores of their ranks, if the others then predict more.
 
     That is so when the tails come from faulty readings or a distorted scale, and not when large
     shocks travel along the links. Also gives the names of the series that were changed.
@@ -39,16 +39,21 @@ def ranked_if_clearer(sample: Sample, clock: Clock) -> tuple[Sample, list[str]]:
 
 
 def _information(values: np.ndarray, clock: Clock) -> np.ndarray:
-    """For each series, -log(1 - R²) on its few best lagged predictors."""
+    """For each series, -log(1 - R²) on its few best predictors, at its own step or before."""
     width, usual = values.shape[1], int(np.median(clock.history))
     lags = max(min(_LAGS, usual // 2, _MOST_COLUMNS // width), 1)
     rows = np.flatnonzero(clock.history >= lags)
     correlation = lagged_correlation(values, rows, lags)
-    past, least = np.arange(width, len(correlation)), 2 * math.log(len(correlation)) + 6
+    every, least = np.arange(len(correlation)), 2 * math.log(len(correlation)) + 6
     found = np.zeros(width)
     for target in range(width):
         chosen = select_forward(
-            correlation, target, past[:0], past, least / len(rows), _MOST_PREDICTORS
+            correlation,
+            target,
+            every[:0],
+            every[every != target],
+            least / len(rows),
+            _MOST_PREDICTORS,
         )
         shared = correlation[chosen, target]
         explained = shared @ np.linalg.solve(correlation[np.ix_(chosen, chosen)], shared)

@@ -9,11 +9,11 @@ from whyfore.core.errors import WhyforeError, counted, listed, require_whole
 from whyfore.core.notes import Note
 from whyfore.discovery.knowledge import Knowledge, placed
 from whyfore.discovery.learner import Problem
-from whyfore.discovery.temporal.preparation.screening import choose_max_lag
 from whyfore.discovery.temporal.preparation.stationarity import (
     Stationary,
     make_stationary,
 )
+from whyfore.discovery.temporal.structural.length import choose_max_lag
 from whyfore.graph.window import node_name
 from whyfore.stats.sample import Sample
 from whyfore.stats.time_series.lagging import lagged_values
@@ -126,7 +126,7 @@ def prepare(
     sample, notes = stationary.sample, [*notes, *stationary.notes]
     _require_rows(_clock_of(sample), max_lag or 1)
     if max_lag is None:
-        max_lag, examined = choose_max_lag(sample.values, _clock_of(sample))
+        max_lag, examined = choose_max_lag(sample, _clock_of(sample), stationary.size)
         _require_rows(_clock_of(sample), max_lag := max(max_lag, needed))
         text = (
             f"Chose max_lag={max_lag} from the data: no link shows at any longer lag up to "
@@ -138,6 +138,7 @@ def prepare(
             f"{len(names):,} series at {max_lag + 1:,} times are past the limit of "
             f"{MAX_WINDOW_NODES:,} nodes; lower `max_lag`, or choose fewer series."
         )
+    notes += _constant_note(problem.sample, clock.history >= max_lag, max_lag)
     banned, demanded, somewhere = knowledge.by_lag(names, max_lag)
     series = Series(
         **{**vars(problem), "sample": sample},
@@ -150,6 +151,17 @@ def prepare(
     )
     usable = counted(len(series.rows(max_lag)), "usable row")
     return series, [*notes, Note("usable-rows", f"With lags up to {max_lag}, there are {usable}.")]
+
+
+def _constant_note(sample: Sample, usable: np.ndarray, max_lag: int) -> list[Note]:
+    """Names the series that vary only before the first usable row of each stretch."""
+    values = sample.values[usable]
+    names = np.array(sample.names)[~(np.fmax.reduce(values) > np.fmin.reduce(values))].tolist()
+    text = (
+        f"{listed(names, 5)} is constant but for the first {counted(max_lag, 'step')} of a run, so "
+        "the data say nothing of its causes, and next to nothing of its effects."
+    )
+    return [Note("constant-series", text, names)] if names else []
 
 
 def _require_rows(clock: Clock, max_lag: int) -> None:

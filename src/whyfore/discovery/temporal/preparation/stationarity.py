@@ -7,6 +7,7 @@ import numpy as np
 from whyfore.core.errors import listed
 from whyfore.core.notes import Note
 from whyfore.discovery.temporal.preparation.heavy_tails import effective_share, ranked_if_clearer
+from whyfore.discovery.temporal.structural.window import Size
 from whyfore.stats.sample import Sample
 from whyfore.stats.time_series.autoregression import Autoregressions
 from whyfore.stats.time_series.detrending import MIN_ROWS, DeterministicTerms
@@ -54,6 +55,10 @@ class Stationary:
     diagnosed: tuple[list[str], Autoregressions] | None = None
     effective_share: float = 1.0
     ranked: bool = False
+
+    @property
+    def size(self) -> Size:
+        return Size(1 - self.used_dof / len(self.sample.values), self.effective_share)
 
 
 def make_stationary(sample: Sample, clock: Clock, detrend: bool, may_rank: bool) -> Stationary:

@@ -1,0 +1,1 @@
+"""The default for time series: a sparse structural vector autoregression, under one criterion."""
