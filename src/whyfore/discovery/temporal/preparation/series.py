@@ -143,7 +143,7 @@ def prepare(
     series = Series(
         **{**vars(problem), "sample": sample},
         max_lag=max_lag,
-        stationary=replace(stationary, diagnosed=None),
+        stationary=stationary,
         banned=banned,
         demanded=demanded,
         somewhere=somewhere,

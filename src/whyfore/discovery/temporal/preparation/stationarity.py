@@ -42,7 +42,6 @@ class Stationary:
         differenced: the series whose values are now their changes.
         unit_root: those that may have one, but were kept as levels.
         used_dof: the degrees of freedom that trends and seasons used up.
-        diagnosed: the numeric series' names, and their autoregressions on the original clock.
         effective_share: the effective sample size, as a share of the rows.
         ranked: whether some series are now the normal scores of their ranks.
     """
@@ -52,7 +51,6 @@ class Stationary:
     unit_root: np.ndarray
     used_dof: int = 0
     notes: tuple[Note, ...] = ()
-    diagnosed: tuple[list[str], Autoregressions] | None = None
     effective_share: float = 1.0
     ranked: bool = False
 
@@ -95,7 +93,7 @@ def make_stationary(sample: Sample, clock: Clock, detrend: bool, may_rank: bool)
     ]
     for note in (note for note in possible if note.variables):
         notes.append(Note(note.code, note.format(listed(note.variables, 5)), note.variables))
-    found = Stationary(sample, differenced, unit_root, terms.size, (*notes,), (names, terms.past))
+    found = Stationary(sample, differenced, unit_root, terms.size, (*notes,))
     return _allow_for_tails(found, terms.past, may_rank)
 
 
