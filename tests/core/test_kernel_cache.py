@@ -29,11 +29,12 @@ def scaled(x):
 import numba
 from callee import scaled
 from constants import Pair
-from whyfore.core.compiling import c_function, kernel
+from whyfore.core.compiling import c_function, kernel, separate
 @kernel
 def outer(pair):
     return scaled(pair.first)
-def exported(x):
+@separate
+def exported(x: int) -> int:
     return scaled(x)
 print(outer(Pair(1, 5)), c_function(exported, numba.int64(numba.int64)).ctypes(1))
 """,
@@ -150,7 +151,7 @@ for path in sorted(root.rglob("*.py")):
     if "core.compiling import" in path.read_text("utf-8"):
         name = ".".join(path.relative_to(root.parent).with_suffix("").parts)
         for value in vars(importlib.import_module(name)).values():
-            if hasattr(value, "py_func") or getattr(value, "__name__", "") == "_answer":
+            if hasattr(value, "targetoptions"):
                 print(value.__name__, source_digest(value))
 """
     first, second = (

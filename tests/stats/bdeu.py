@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from whyfore.core.compiling import kernel
+from whyfore.core.compiling import kernel, separate
 from whyfore.stats.scores.callback import compiled_callback
-from whyfore.stats.scores.protocol import Score
+from whyfore.stats.scores.protocol import Request, Score
 
 
 class BDeu(Score):
@@ -42,15 +42,25 @@ class Data(NamedTuple):
     groups: np.ndarray
 
 
+class State(NamedTuple):
+    data: Data
+    request: Request
+
+
 class CompiledBDeu(BDeu):
     def objective(self, dag=None):
         codes = np.ascontiguousarray(self.sample.values.T, np.int64)
         data = Data(codes, self.sample.levels, self.weights(), self.groups)
-        return replace(super().objective(), bind=partial(compiled_callback, _answer, data))
+        return replace(super().objective(), bind=partial(_bind, data))
 
 
-def _answer(state, child):
-    data, request = state[0]
+def _bind(data, request):
+    return compiled_callback(_answer, State(data, request))
+
+
+@separate
+def _answer(state: State, child: int) -> int:
+    data, request = state.data, state.request
     count = listed = request.family[0]
     request.savings[-1] = cost = _local(data, child, request.family, child)
     for other in range(len(data.levels)):

@@ -62,7 +62,21 @@ def fit_order(
         require_whole("restarts", restarts)
         if restarts > MAX_RESTARTS:
             raise WhyforeError(f"restarts is past the limit of {MAX_RESTARTS:,}; ask for fewer.")
+    compile_first(score, jobs=problem.jobs)
     return Fit.by(partial(_search, problem, restarts), score, start)
+
+
+def compile_first(*scores: Score, jobs: int | None) -> None:
+    """Before the very first search, compile it and these scores side by side."""
+    if is_new(descend):
+        first, *rest = (step for score in scores for step in score.compile_steps())
+        compile_apart([first, partial(_compile_search, Score.objective(scores[0])), *rest], jobs)
+
+
+def _compile_search(objective: Objective) -> None:
+    memo, state = blank_memo(objective), new_ordering(objective)
+    for function, *more in [(throw,), (descend, 0), (place_next, 0, 0), (load, state.families)]:
+        compile_for(function, (memo, state, *more))
 
 
 class _Point(NamedTuple):
@@ -104,10 +118,6 @@ def _search(
     problem: Problem, restarts: int | None, objective: Objective, start: Parents | None
 ) -> Parents:
     """The best DAG found. Restarts that are not counted go on until two rounds gain nothing."""
-    if is_new(descend):  # the search calls the score by pointer, so the two compile side by side
-        memo, state = blank_memo(objective), new_ordering(objective)
-        search = partial(compile_for, throw, memo, state)
-        compile_apart([search, partial(objective.bind, memo.request)], problem.jobs)
     count, workshop = len(objective.groups), _Workshop(objective)
     seeds = np.random.default_rng(problem.seed)
     seed, fruitless = int(seeds.integers(2**62)), 0

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whyfore.core.compiling import inlined, inner
-from whyfore.stats.scores.memo import Memo, copy_family, look_up, recall, toggle
+from whyfore.core.compiling import inlined, separate
+from whyfore.stats.scores.memo import Memo, copy_family, recall, toggle
 from whyfore.stats.scores.protocol import Objective
 
 UNTIED, WANTED, PARENT = 0, 1, 2
@@ -47,7 +47,7 @@ def draw(state: Ordering, below: int) -> int:
     return ((state.random[0] >> 33) & 0x7FFFFFFF) * below >> 31
 
 
-@inner
+@separate
 def refit(memo: Memo, child: int, family: np.ndarray, position: np.ndarray, limit: int) -> int:
     """Grow and shrink a family greedily among the variables before `limit`. Gives its record."""
     for slot in range(family[0], 0, -1):
@@ -60,19 +60,19 @@ def refit(memo: Memo, child: int, family: np.ndarray, position: np.ndarray, limi
         if best < 0:
             return at
         toggle(family, best)
-        at = look_up(memo, child, family)
+        at = recall(memo, child, family)
         if memo.savings[at] >= cost:
             # The saving was an estimate, or rounding. It may yet come with a second change.
             needed = memo.savings[at] - cost + memo.tolerance
             second, _ = _best_change(memo, at, position, limit, needed, np.inf)
             if second >= 0 and second != best:
                 toggle(family, second)
-                at = look_up(memo, child, family)
+                at = recall(memo, child, family)
                 if memo.savings[at] >= cost:
                     toggle(family, second)
             if memo.savings[at] >= cost:
                 toggle(family, best)
-                at = look_up(memo, child, family)
+                at = recall(memo, child, family)
                 continue
         cost, ceiling = memo.savings[at], np.inf
 
@@ -90,22 +90,22 @@ def _best_change(
     return best, most
 
 
-@inner
+@separate
 def adopt(memo: Memo, state: Ordering, child: int, family: np.ndarray) -> None:
     """Give a variable a new family."""
     present = state.families[child]
-    at = look_up(memo, child, present)
+    at = recall(memo, child, present)
     for item in range(at + 1, memo.others[at]):
         state.ties[memo.others[item], child] = UNTIED
     copy_family(family, present)
-    at = look_up(memo, child, present)
+    at = recall(memo, child, present)
     for item in range(at + 1, memo.others[at]):
         state.ties[memo.others[item], child] = PARENT if item <= at + present[0] else WANTED
     state.costs[child] = memo.savings[at]
     state.marks[CHANGED, child] = 1
 
 
-@inner
+@separate
 def settle(memo: Memo, state: Ordering, child: int, unsettle: int) -> None:
     """Refit a variable where it stands. A change can `unsettle` it and its parents, old and new."""
     marks, present, trial = state.marks, state.families[child], state.families[-1]
@@ -124,7 +124,7 @@ def settle(memo: Memo, state: Ordering, child: int, unsettle: int) -> None:
     adopt(memo, state, child, trial)
 
 
-@inner
+@separate
 def move(memo: Memo, state: Ordering, node: int, place: int, unsettle: int) -> None:
     """Put a variable at `place`, and refit it and those that it passes."""
     order, position = state.marks[ORDER], state.marks[POSITION]
@@ -140,7 +140,7 @@ def move(memo: Memo, state: Ordering, node: int, place: int, unsettle: int) -> N
     settle(memo, state, node, unsettle)
 
 
-@inner
+@separate
 def bring_together(state: Ordering, first: int, second: int) -> None:
     """Reorder, keeping the DAG, so that only what must lie between two variables does.
 

@@ -8,7 +8,7 @@ edge is then tried from its tail, and variables need only ever move later.
 
 import numpy as np
 
-from whyfore.core.compiling import entry, inlined, inner
+from whyfore.core.compiling import exported, inlined, separate
 from whyfore.discovery.score.ordering import (
     CHANGED,
     KEPT_ORDER,
@@ -31,11 +31,10 @@ from whyfore.stats.scores.protocol import REQUIRED
 # A variable stops looking further once the cost has risen by the penalty of this many edges.
 REACH = 8
 MAX_MENDING = 1000  # visits after one throw
-YES = np.int64(1)  # a plain 1 would have its callee compiled a second time
 
 
-@entry
-def load(memo: Memo, state: Ordering, families: np.ndarray) -> None:
+@separate
+def _load(memo: Memo, state: Ordering, families: np.ndarray) -> None:
     """Take on these families, and note their costs."""
     count = len(state.ties)
     for node in range(count):
@@ -43,8 +42,8 @@ def load(memo: Memo, state: Ordering, families: np.ndarray) -> None:
         state.costs[count + node] = state.costs[node]
 
 
-@entry
-def place_next(memo: Memo, state: Ordering, start: int, stop: int) -> None:
+@separate
+def _place_next(memo: Memo, state: Ordering, start: int, stop: int) -> None:
     """Fill these places of a first order, each with the variable that the earlier explain best.
 
     A variable that has no place yet stands at the end, and waits for its required parents.
@@ -60,10 +59,10 @@ def place_next(memo: Memo, state: Ordering, start: int, stop: int) -> None:
         for node in range(count):
             waiting = state.ties[best, node] != UNTIED and position[node] == count
             if waiting and _is_ready(state, node):
-                settle(memo, state, node, YES)
+                settle(memo, state, node, 1)
 
 
-@inlined
+@separate
 def _is_ready(state: Ordering, node: int) -> bool:
     for slot in range(1, state.families[node, 0] + 1):
         if state.marks[POSITION, state.families[node, slot]] == len(state.ties):
@@ -71,8 +70,8 @@ def _is_ready(state: Ordering, node: int) -> bool:
     return True
 
 
-@entry
-def descend(memo: Memo, state: Ordering, visits: int) -> bool:
+@separate
+def _descend(memo: Memo, state: Ordering, visits: int) -> bool:
     """Reinsert unsettled variables, at most `visits` of them. True when none is left."""
     unsettled, count = state.marks[UNSETTLED], len(state.ties)
     node, quiet = draw(state, count), 0
@@ -81,7 +80,7 @@ def descend(memo: Memo, state: Ordering, visits: int) -> bool:
         if unsettled[node]:
             unsettled[node], quiet, visits = 0, 0, visits - 1
             bring_together(state, node, node)
-            settle(memo, state, node, YES)
+            settle(memo, state, node, 1)
             for child in range(count):
                 if state.ties[node, child] == PARENT:
                     bring_together(state, node, child)
@@ -89,14 +88,14 @@ def descend(memo: Memo, state: Ordering, visits: int) -> bool:
     return quiet == count
 
 
-@inner
+@separate
 def _reinsert(memo: Memo, state: Ordering, node: int) -> None:
     """Move a variable to its best later place. Equals are drawn by lot, to wander in a class."""
     order, position = state.marks[ORDER], state.marks[POSITION]
     best_own, own, trial = state.families[-3], state.families[-2], state.families[-1]
     origin, own_cost = position[node], state.costs[node]
     reach = REACH * state.edge_costs[node]
-    best, change, least, equals, wanted_at = origin, 0.0, 0.0, YES, origin + 1
+    best, change, least, equals, wanted_at = origin, 0.0, 0.0, 1, origin + 1
     copy_family(state.families[node], own)
     position[node] = len(order)
     for place in range(origin + 1, len(order)):
@@ -116,7 +115,7 @@ def _reinsert(memo: Memo, state: Ordering, node: int) -> None:
                 if place < position[memo.others[item]] < wanted_at:
                     wanted_at = position[memo.others[item]]
         if (is_child or own_cost != before) and change < least + memo.tolerance:
-            equals = YES if change < least - memo.tolerance else equals + 1
+            equals = 1 if change < least - memo.tolerance else equals + 1
             if draw(state, equals) == 0:
                 best, least = place, (change if equals == 1 else least)
                 copy_family(own, best_own)
@@ -133,8 +132,8 @@ def _is_required(memo: Memo, parent: int, child: int) -> bool:
     return len(memo.rules) > 0 and memo.rules[child, parent] == REQUIRED
 
 
-@entry
-def throw(memo: Memo, state: Ordering) -> None:
+@separate
+def _throw(memo: Memo, state: Ordering) -> None:
     """Throw a variable to a random place and mend the order. Fall back if the cost has risen."""
     marks, count = state.marks, len(state.ties)
     for other in range(count):
@@ -144,10 +143,10 @@ def throw(memo: Memo, state: Ordering) -> None:
         marks[KEPT_ORDER, other] = marks[ORDER, other]
         marks[CHANGED, other] = marks[UNSETTLED, other] = 0
     node = draw(state, count)
-    move(memo, state, node, _landing(memo, state, node), YES)
+    move(memo, state, node, _landing(memo, state, node), 1)
     for late in range(2):  # first let the others adapt, or it would only go straight back
         marks[UNSETTLED, node] = late
-        descend(memo, state, min(20 * count, MAX_MENDING))
+        _descend(memo, state, min(20 * count, MAX_MENDING))
     change = 0.0
     for other in range(count):
         change += state.costs[other] - state.costs[count + other]
@@ -158,7 +157,7 @@ def throw(memo: Memo, state: Ordering) -> None:
         marks[POSITION, marks[ORDER, other]] = other
 
 
-@inner
+@separate
 def _landing(memo: Memo, state: Ordering, node: int) -> int:
     """A random place, half the time an end of the order, but past no required parent or child."""
     order, place = state.marks[ORDER], state.marks[POSITION, node]
@@ -168,3 +167,6 @@ def _landing(memo: Memo, state: Ordering, node: int) -> int:
     while len(order) - 1 > place < aim and not _is_required(memo, node, order[place + 1]):
         place += 1
     return place
+
+
+load, place_next, descend, throw = map(exported, (_load, _place_next, _descend, _throw))

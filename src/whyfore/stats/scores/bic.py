@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whyfore.core.compiling import inlined, inner
+from whyfore.core.compiling import inlined, separate
 from whyfore.stats.scores.protocol import Request
 
 
@@ -20,7 +20,7 @@ class Penalty(NamedTuple):
     shares: np.ndarray  # [variable, variable]: the share of the observations that have both
 
 
-@inner
+@inlined
 def extent_of(penalty: Penalty, family: np.ndarray) -> float:
     extent = float(penalty.joint)
     for slot in range(1, family[0] + 1):
@@ -29,12 +29,12 @@ def extent_of(penalty: Penalty, family: np.ndarray) -> float:
     return extent
 
 
-@inner
+@inlined
 def fits(penalty: Penalty, child: int, extent: float) -> bool:
     return extent * (1 + penalty.joint * penalty.responses[child]) <= penalty.capacity
 
 
-@inner
+@separate
 def penalise(penalty: Penalty, request: Request, child: int, extent: float, listed: int) -> None:
     """Turn the deviance in `request` into a cost, and the gains in likelihood into savings."""
     family, savings, count = request.family, request.savings, request.family[0]

@@ -1,8 +1,7 @@
 """A score as a C function, `int64 f(void *state, int64 child)`, that a compiled search can call.
 
-Numba optimises a copy of every callee inside each caller, so a score called by name would be
-compiled ten times over. Through a pointer it is compiled once, or not at all if it is in Python,
-and one compiled search serves every score. This uses Numba's documented `cfunc` and `intrinsic`.
+Through a pointer, one compiled search serves every score, even one in Python. This uses Numba's
+documented `cfunc` and `intrinsic`.
 """
 
 import ctypes
@@ -15,6 +14,7 @@ from llvmlite import ir
 from numba.extending import intrinsic
 
 from whyfore.core.compiling import c_function, entry
+from whyfore.core.references import Reference
 
 _WORDS_PER_FIELD = 16  # an array of five dimensions takes 15
 
@@ -28,15 +28,19 @@ class Callback(NamedTuple):
     errors: Sequence[BaseException] = ()  # which cannot pass through C
 
 
-def compiled_callback(function: Callable[..., int], *state: tuple[Any, ...]) -> Callback:
-    """`function(pointer, child)`, compiled. `pointer[0]` gives the named tuples of `state`.
+def compiled_callback(function: Callable[..., int], state: tuple[Any, ...]) -> Callback:
+    """`function(state, child)`, a `separate` kernel. The state is a named tuple of named tuples.
 
     Their fields are numbers, not booleans, and arrays. Only a `kernel` that it calls may allocate.
     """
-    signature = numba.int64(numba.types.CPointer(numba.typeof(state)), numba.int64)
     memory = np.empty(_WORDS_PER_FIELD * sum(map(len, state)), np.int64)
     _keep(memory.ctypes.data, state)
-    return Callback(c_function(function, signature).address, memory.ctypes.data, (state, memory))
+    return Callback(address_of(function, state), memory.ctypes.data, (state, memory))
+
+
+def address_of(function: Callable[..., int], state: tuple[Any, ...]) -> int:
+    """What to `call`, for a state of this one's types."""
+    return c_function(function, numba.int64(Reference(numba.typeof(state)), numba.int64)).address
 
 
 def python_callback(function: Callable[[int], int]) -> Callback:
@@ -57,9 +61,10 @@ def _call(_: Any, function: Any, state: Any, child: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         word, pointer = ir.IntType(64), ir.IntType(8).as_pointer()
         target = builder.inttoptr(values[0], ir.FunctionType(word, [pointer, word]).as_pointer())
-        return builder.call(target, [builder.inttoptr(values[1], pointer), values[2]])
+        convert = builder.bitcast if isinstance(state, Reference) else builder.inttoptr
+        return builder.call(target, [convert(values[1], pointer), values[2]])
 
-    return numba.int64(numba.int64, numba.int64, numba.int64), emit
+    return numba.int64(numba.int64, state, numba.int64), emit
 
 
 def _cast(_: Any, address: Any, example: Any) -> Any:

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from whyfore.core.compiling import entry, inlined, inner
+from whyfore.core.compiling import exported, inlined, separate
 from whyfore.stats.scores.callback import Callback, call
 from whyfore.stats.scores.protocol import FORBIDDEN, REQUIRED, Objective, Parents, Request
 
@@ -25,7 +25,7 @@ _MIX = -7046029254386353131  # 2**64 over the golden ratio
 class Memo(NamedTuple):
     """One thread's records. One that starts `at` has its end and its cost there, then its list."""
 
-    slots: np.ndarray  # [hash]: a family's key and when it was written; the last row is the clock
+    slots: np.ndarray  # [hash]: a family's key and when it was written; then the clock and a fault
     others: np.ndarray
     savings: np.ndarray
     request: Request
@@ -61,15 +61,16 @@ class LocalScores:
     @contextmanager
     def memo(self) -> Iterator[Memo]:
         """The memo, for kernels. What a score raises under them is raised again here."""
-        try:
-            yield self._bound[0]
-        except _Unanswered:  # only Ctrl-C can strike a callback before it starts to catch errors
-            raise [KeyboardInterrupt(), *self._bound[1].errors][-1] from None
+        memo, callback = self._bound
+        yield memo
+        if memo.slots[-1, 1]:  # only Ctrl-C can strike a callback before it starts to catch errors
+            del self._bound
+            raise [KeyboardInterrupt(), *callback.errors][-1]
 
     def record(self, child: int, parents: Collection[int]) -> Record:
         """A family too large to be scored costs infinitely much."""
         with self.memo() as memo:
-            at = look_up(memo, child, np.array([len(parents), *sorted(parents)]))
+            at = _look_up(memo, child, np.array([len(parents), *sorted(parents)]))
         end, split = memo.others[at], len(parents) + 1
         others, savings = memo.others[at:end].tolist(), memo.savings[at:end].tolist()
         dropping = dict(zip(others[1:split], savings[1:split]))
@@ -79,24 +80,13 @@ class LocalScores:
         return sum(self.record(*family).cost for family in enumerate(dag))
 
 
-class _Unanswered(Exception):
-    pass
-
-
 def blank_memo(objective: Objective) -> Memo:
     """A memo that lacks its callback, and so can only show the types of one."""
     count = len(objective.groups)
     bits = min(max((count * count * 8).bit_length(), 8), 18 if count <= 2000 else 21)
     slots = np.zeros((2**bits + 1, 2), np.int64)
     ring = np.empty(8 << bits, np.int32), np.empty(8 << bits)
-    request = Request(np.zeros(count, np.int64), np.empty(count, np.int64), np.empty(count + 1))
-    return Memo(slots, *ring, request, objective.rules, objective.tolerance)
-
-
-@entry
-def look_up(memo: Memo, child: int, family: np.ndarray) -> int:
-    """`recall` where speed matters less than the time to compile another copy of it."""
-    return recall(memo, child, family)
+    return Memo(slots, *ring, Request.blank(count), objective.rules, objective.tolerance)
 
 
 @inlined
@@ -110,6 +100,16 @@ def recall(memo: Memo, child: int, family: np.ndarray) -> int:
     slot = (key >> 40) & (last - 1)
     if slots[slot, 0] == key and slots[last, 0] - slots[slot, 1] <= ring:
         return slots[slot, 1] & (ring - 1)
+    return _write(memo, child, family, key, slot)
+
+
+_look_up = exported(recall)
+
+
+@separate
+def _write(memo: Memo, child: int, family: np.ndarray, key: int, slot: int) -> int:
+    """Ask the score. Once it has failed to answer, records are empty, so the search soon ends."""
+    slots, ring, last = memo.slots, len(memo.others), len(memo.slots) - 1
     clock = slots[last, 0]
     at = clock & (ring - 1)
     if at + len(memo.request.others) >= ring:
@@ -117,9 +117,9 @@ def recall(memo: Memo, child: int, family: np.ndarray) -> int:
     request, end = memo.request, at + 1
     copy_family(family, request.family)
     request.savings[-1] = np.nan
-    listed = call(memo.function, memo.state, child)
+    listed = 0 if slots[last, 1] else call(memo.function, memo.state, child)
     if np.isnan(request.savings[-1]):
-        raise _Unanswered
+        slots[last, 1], request.savings[-1], listed = 1, 0.0, 0
     for item in range(listed):
         other, saving = request.others[item], request.savings[item]
         rule = memo.rules[child, other] if len(memo.rules) else 0
@@ -132,7 +132,7 @@ def recall(memo: Memo, child: int, family: np.ndarray) -> int:
     return at
 
 
-@inner
+@separate
 def toggle(family: np.ndarray, other: int) -> None:
     """Make `other` a parent, or if it is one, drop it."""
     count, slot = family[0], 1
@@ -149,7 +149,7 @@ def toggle(family: np.ndarray, other: int) -> None:
         family[0] += 1
 
 
-@inner
+@separate
 def copy_family(source: np.ndarray, target: np.ndarray) -> None:
     for slot in range(source[0] + 1):
         target[slot] = source[slot]

@@ -33,6 +33,10 @@ class Request(NamedTuple):
     others: np.ndarray  # the parents, then at least each variable that would lower the cost as one
     savings: np.ndarray  # from dropping or adding each; the very last is the family's own cost
 
+    @classmethod
+    def blank(cls, count: int) -> "Request":
+        return cls(np.zeros(count, np.int64), np.zeros(count, np.int64), np.empty(count + 1))
+
 
 @dataclass(frozen=True, eq=False)
 class Objective:
@@ -109,6 +113,10 @@ class Score:
         edge_costs = np.full(count, sum(self.penalties))
         limits = self.tolerance, edge_costs, count, cells, count
         return Objective(self._bind, self.rules, self.groups, *limits, self.equivalent)
+
+    def compile_steps(self) -> list[Callable[[], object]]:
+        """What a first search must compile for it, in parts that can be compiled side by side."""
+        return [lambda: self.objective().bind(Request.blank(len(self.groups)))]
 
     def is_outdated(self, objective: Objective, dag: Parents) -> bool:
         """Whether the DAG that was found by an objective calls for another."""

@@ -7,11 +7,11 @@ the ratio of the two is the likelihood ratio of adding that candidate.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from whyfore.core.compiling import inlined, inner
+from whyfore.core.compiling import separate
 from whyfore.stats.scores.bic import Penalty, extent_of, fits, penalise
 from whyfore.stats.scores.callback import Callback, compiled_callback
 from whyfore.stats.scores.protocol import Request
@@ -33,6 +33,12 @@ class Scratch(NamedTuple):
     line: np.ndarray  # variances of the columns
 
 
+class _State(NamedTuple):
+    penalty: Penalty
+    scratch: Scratch
+    request: Request
+
+
 def bind(
     penalty: Penalty, moments: np.ndarray, sizes: np.ndarray, groups: np.ndarray, request: Request
 ) -> Callback:
@@ -41,17 +47,18 @@ def bind(
     factor = np.empty((depth, columns)), np.empty(depth, np.int32)
     spare = map(np.empty, [(depth, depth), (widest + 1, widest), 2 * columns])
     scratch = Scratch(moments, sizes, groups, *factor, *spare)
-    return compiled_callback(_answer, penalty, scratch, request)
+    return compiled_callback(_answer, _State(penalty, scratch, request))
 
 
-def _answer(state: Any, child: int) -> int:
-    penalty, scratch, request = state[0]
+@separate
+def _answer(state: _State, child: int) -> int:
+    penalty, scratch, request = state.penalty, state.scratch, state.request
     starts, family, places, rows = penalty.starts, request.family, scratch.places, scratch.rows
     extent = extent_of(penalty, family)
     if not fits(penalty, child, extent):
         request.savings[-1] = np.inf
         return 0
-    given = np.int64(0)
+    given = 0
     for slot in range(1, family[0] + 1):
         for column in range(starts[family[slot]], starts[family[slot] + 1]):
             places[given] = column
@@ -72,7 +79,7 @@ def _answer(state: Any, child: int) -> int:
     return listed
 
 
-@inner
+@separate
 def _factor(correlation: np.ndarray, places: np.ndarray, depth: int, rows: np.ndarray) -> None:
     for step in range(depth):
         pivot, row = places[step], rows[step]
@@ -97,7 +104,7 @@ def _factor(correlation: np.ndarray, places: np.ndarray, depth: int, rows: np.nd
         row[pivot] = spread
 
 
-@inlined
+@separate
 def _list_parents(
     starts: np.ndarray, scratch: Scratch, request: Request, given: int, depth: int, size: float
 ) -> None:
@@ -113,7 +120,7 @@ def _list_parents(
             weight = rows[earlier, pivot] * scale
             for column in range(earlier + 1):
                 row[column] -= weight * inverse[earlier, column]
-    first = np.int64(0)
+    first = 0
     for slot in range(family[0]):
         parent = family[slot + 1]
         width = starts[parent + 1] - starts[parent]
@@ -126,7 +133,7 @@ def _list_parents(
         first += width
 
 
-@inlined
+@separate
 def _list_candidates(
     penalty: Penalty, scratch: Scratch, request: Request, child: int, given: int, depth: int
 ) -> int:
@@ -166,7 +173,7 @@ def _list_candidates(
     return listed
 
 
-@inner
+@separate
 def _log_ratio(
     block: np.ndarray, rows: np.ndarray, first: int, width: int, given: int, depth: int, sign: float
 ) -> float:

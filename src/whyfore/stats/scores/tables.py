@@ -6,11 +6,11 @@ stored and counted; that level's count is the remainder.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from whyfore.core.compiling import inner
+from whyfore.core.compiling import inlined, separate
 from whyfore.stats.scores.bic import Penalty, extent_of, fits, penalise
 from whyfore.stats.scores.callback import Callback, compiled_callback
 from whyfore.stats.scores.protocol import Request
@@ -34,15 +34,23 @@ class Scratch(NamedTuple):
     sums: np.ndarray  # [variable]
 
 
+class _State(NamedTuple):
+    penalty: Penalty
+    rows: Rows
+    scratch: Scratch
+    request: Request
+
+
 def bind(penalty: Penalty, rows: Rows, request: Request) -> Callback:
     levels, (count, length) = int(rows.starts[-1]), rows.codes.shape
     tallies, table = np.empty((TALLIES // levels + 1, levels)), np.empty(2 * penalty.capacity)
     scratch = Scratch(tallies, table, np.empty(length, np.int32), np.empty(count))
-    return compiled_callback(_answer, penalty, rows, scratch, request)
+    return compiled_callback(_answer, _State(penalty, rows, scratch, request))
 
 
-def _answer(state: Any, child: int) -> int:
-    penalty, data, scratch, request = state[0]
+@separate
+def _answer(state: _State, child: int) -> int:
+    penalty, data, scratch, request = state.penalty, state.rows, state.scratch, state.request
     starts, family, gains, sums = data.starts, request.family, request.savings, scratch.sums
     extent = extent_of(penalty, family)
     if not fits(penalty, child, extent):
@@ -72,7 +80,7 @@ def _answer(state: Any, child: int) -> int:
     return listed
 
 
-@inner
+@separate
 def _fill_table(data: Rows, scratch: Scratch, child: int, family: np.ndarray) -> int:
     """Find each row's cell, fill the family's table, and give the number of cells."""
     cell_of, table, weights = scratch.cell_of, scratch.table, data.weights[data.groups[child]]
@@ -92,7 +100,7 @@ def _fill_table(data: Rows, scratch: Scratch, child: int, family: np.ndarray) ->
     return cells
 
 
-@inner
+@separate
 def _split_cells(data: Rows, scratch: Scratch, child: int, cells: int) -> None:
     """Put in `sums` the deviance with each variable as one more parent."""
     table, tallies, sums = scratch.table, scratch.tallies, scratch.sums
@@ -115,7 +123,7 @@ def _split_cells(data: Rows, scratch: Scratch, child: int, cells: int) -> None:
             total = 0.0
 
 
-@inner
+@separate
 def _tally(data: Rows, scratch: Scratch, child: int, first: int, number: int) -> None:
     """Count the uncommon levels in some cells of the family's table."""
     weights, uncommon = data.weights[data.groups[child]], data.uncommon
@@ -130,7 +138,7 @@ def _tally(data: Rows, scratch: Scratch, child: int, first: int, number: int) ->
                 tally[uncommon[np.uint64(at)]] += weight
 
 
-@inner
+@separate
 def _spend(
     tally: np.ndarray, total: float, starts: np.ndarray, sums: np.ndarray, factor: float
 ) -> None:
@@ -145,7 +153,7 @@ def _spend(
         sums[other] += factor * (whole if rest == total else value + _n_log_n(rest))
 
 
-@inner
+@separate
 def _deviance(table: np.ndarray, levels: int) -> float:
     value = 0.0
     for base in range(0, len(table), levels):
@@ -157,6 +165,6 @@ def _deviance(table: np.ndarray, levels: int) -> float:
     return 2 * value
 
 
-@inner
+@inlined
 def _n_log_n(count: float) -> float:
     return count * math.log(count) if count > 0 and count != 1 else 0.0

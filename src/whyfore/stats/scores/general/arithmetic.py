@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from whyfore.core.compiling import kernel
+from whyfore.core.compiling import kernel, separate
 
 _LEAN = {"_nrt": False, "no_cfunc_wrapper": True, "no_cpython_wrapper": True}
-vector: Any = kernel(fastmath={"reassoc", "contract", "nsz", "arcp", "nnan"}, **_LEAN)
+vector: Any = separate(fastmath={"reassoc", "contract", "nsz", "arcp", "nnan"})
 scalar: Any = kernel(fastmath={"contract", "nnan"}, forceinline=True, **_LEAN)
 
 F = np.float32
@@ -49,6 +49,89 @@ def dot(a: np.ndarray, b: np.ndarray) -> float:
     return total
 
 
+@separate
+def cross(
+    weights: np.ndarray,
+    left: np.ndarray,
+    lefts: np.ndarray,
+    right: np.ndarray,
+    rights: np.ndarray,
+    out: np.ndarray,
+    lower: bool,
+) -> None:
+    """`out[j, i]` becomes the weighted product of `left[lefts[i]]` and `right[rights[j]]`.
+
+    If `lower`, only those with i ≤ j are needed. Memory, not arithmetic, limits a `dot`, so this
+    takes four lines of the left with three of the right. It may spoil 3 more columns and 1 row.
+    """
+    for start in range(0, len(weights), _BLOCK):
+        part = weights[start : start + _BLOCK]
+        for i in range(0, len(lefts), 4):
+            for j in range(i if lower else 0, len(rights), 3):
+                if j + 1 < len(rights):
+                    _four_by_three(part, start, left, lefts, i, right, rights, j, out)
+                else:
+                    _four_by_one(part, start, left, lefts, i, right[rights[j]], out[j])
+
+
+@scalar
+def _pick(picks: np.ndarray, at: int) -> int:
+    return picks[at if at < len(picks) else 0]
+
+
+@vector
+def _four_by_three(
+    weights: np.ndarray,
+    start: int,
+    left: np.ndarray,
+    lefts: np.ndarray,
+    i: int,
+    right: np.ndarray,
+    rights: np.ndarray,
+    j: int,
+    out: np.ndarray,
+) -> None:
+    a, b = left[_pick(lefts, i), start:], left[_pick(lefts, i + 1), start:]
+    c, d = left[_pick(lefts, i + 2), start:], left[_pick(lefts, i + 3), start:]
+    xs, ys = right[_pick(rights, j), start:], right[_pick(rights, j + 1), start:]
+    zs = right[_pick(rights, j + 2), start:]
+    ax = bx = cx = dx = ay = by = cy = dy = az = bz = cz = dz = ZERO
+    for row in range(len(weights)):
+        x, y, z = weights[row] * xs[row], weights[row] * ys[row], weights[row] * zs[row]
+        p, q, r, s = a[row], b[row], c[row], d[row]
+        ax, bx, cx, dx = ax + p * x, bx + q * x, cx + r * x, dx + s * x
+        ay, by, cy, dy = ay + p * y, by + q * y, cy + r * y, dy + s * y
+        az, bz, cz, dz = az + p * z, bz + q * z, cz + r * z, dz + s * z
+    _put(out[j], i, start, ax, bx, cx, dx)
+    _put(out[j + 1], i, start, ay, by, cy, dy)
+    _put(out[j + 2], i, start, az, bz, cz, dz)
+
+
+@vector
+def _four_by_one(
+    weights: np.ndarray,
+    start: int,
+    left: np.ndarray,
+    lefts: np.ndarray,
+    i: int,
+    right: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    a, b = left[_pick(lefts, i), start:], left[_pick(lefts, i + 1), start:]
+    c, d = left[_pick(lefts, i + 2), start:], left[_pick(lefts, i + 3), start:]
+    xs, ax, bx, cx, dx = right[start:], ZERO, ZERO, ZERO, ZERO
+    for row in range(len(weights)):
+        x = weights[row] * xs[row]
+        ax, bx, cx, dx = ax + a[row] * x, bx + b[row] * x, cx + c[row] * x, dx + d[row] * x
+    _put(out, i, start, ax, bx, cx, dx)
+
+
+@scalar
+def _put(out: np.ndarray, at: int, start: int, a: Any, b: Any, c: Any, d: Any) -> None:
+    for step, value in enumerate((a, b, c, d)):
+        out[at + step] = value + (out[at + step] if start else 0.0)
+
+
 @vector
 def multiply(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
     for row in range(len(out)):
@@ -83,7 +166,9 @@ def copy(a: np.ndarray, out: np.ndarray) -> None:
 
 
 @vector
-def deviation(weights: np.ndarray, a: np.ndarray, centre: float, limit: float) -> Any:
+def deviation(
+    weights: np.ndarray, a: np.ndarray, centre: float, limit: float
+) -> tuple[float, float, float]:
     """Sums of the first power, size and square of a - centre, held within ±limit."""
     middle, most, first, size, square = F(centre), F(limit), ZERO, ZERO, ZERO
     for row in range(len(a)):
@@ -91,7 +176,7 @@ def deviation(weights: np.ndarray, a: np.ndarray, centre: float, limit: float) -
         first += weights[row] * value
         size += weights[row] * abs(value)
         square += weights[row] * value * value
-    return np.float64(first), np.float64(size), np.float64(square)
+    return float(first), float(size), float(square)
 
 
 @vector

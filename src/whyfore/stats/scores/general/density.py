@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from whyfore.core.compiling import inner
+from whyfore.core.compiling import separate
 from whyfore.stats.scores.general.arithmetic import ONE, F, deviation, dot, log, vector
 from whyfore.stats.scores.general.work import BINS, EXPLAIN, LOGS, TEMP, Work
 
@@ -51,7 +51,7 @@ def _left_out(
     return total
 
 
-@inner
+@separate
 def deviance_of(
     work: Work, weights: np.ndarray, values: np.ndarray, grain: float, price: float
 ) -> tuple[float, bool]:

@@ -8,10 +8,9 @@ kept in proportion to that, with the present value among them, which leaves the 
 import numpy as np
 
 from whyfore.core.progress import task
-from whyfore.stats.scores.general.family import Setting
 from whyfore.stats.scores.general.mechanisms import Mechanisms
 from whyfore.stats.scores.general.terms import Terms
-from whyfore.stats.scores.general.work import Prices
+from whyfore.stats.scores.general.work import Prices, Setting
 from whyfore.stats.scores.protocol import Parents
 
 SWEEPS, DONORS = 4, 10

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from whyfore.core.compiling import inner
+from whyfore.core.compiling import separate
 from whyfore.stats.scores.general import work as w
 from whyfore.stats.scores.general.arithmetic import copy, dot, fill
 from whyfore.stats.scores.general.logistic import fit_logistic
@@ -17,10 +17,10 @@ from whyfore.stats.scores.general.selection import (
     solve,
 )
 from whyfore.stats.scores.general.terms import MOST_UNORDERED, Terms
-from whyfore.stats.scores.general.work import Prices, Work
+from whyfore.stats.scores.general.work import Bound, Work
 
 
-@inner
+@separate
 def _table(
     terms: Terms, work: Work, weights: np.ndarray, child: int, family: np.ndarray
 ) -> tuple[float, int]:
@@ -57,7 +57,7 @@ def _table(
     return deviance, strata
 
 
-@inner
+@separate
 def _keep(work: Work, codes: np.ndarray, residuals: np.ndarray, extra: int) -> None:
     """Note the fit as the best so far."""
     state = work.state
@@ -70,7 +70,7 @@ def _keep(work: Work, codes: np.ndarray, residuals: np.ndarray, extra: int) -> N
         work.lines[w.BEST_LOGS, row] = work.lines[w.LOGS, row] - work.cells[-1 - codes[row]]
 
 
-@inner
+@separate
 def _alone(work: Work, weights: np.ndarray, codes: np.ndarray, levels: int) -> float:
     """The deviance with no parent. The levels' log shares stay at the end of `cells`."""
     logs, size, deviance = work.cells[-levels:], dot(weights, work.terms[0]), 0.0
@@ -84,7 +84,7 @@ def _alone(work: Work, weights: np.ndarray, codes: np.ndarray, levels: int) -> f
     return deviance
 
 
-@inner
+@separate
 def _disorder(
     terms: Terms, work: Work, weights: np.ndarray, group: int, child: int, count: int
 ) -> float:
@@ -96,28 +96,24 @@ def _disorder(
     return total
 
 
-@inner
-def fit_levels(
-    terms: Terms,
-    work: Work,
-    prices: Prices,
-    weights: np.ndarray,
-    group: int,
-    child: int,
-    family: np.ndarray,
-) -> float:
-    """The least cost over the forms, less the penalty of one parameter for each parent."""
+@separate
+def fit_levels(bound: Bound, child: int) -> int:
+    """Answer with the least cost over the forms, less one parameter's penalty for each parent."""
+    terms, work, prices, family = bound.terms, bound.work, bound.prices, bound.request.family
+    group = bound.setting.groups[child]
+    weights = bound.setting.weights[group]
     levels, codes, ordered = terms.levels[child], terms.codes[child], terms.widths[child] <= 1
-    alone, least, strata = _alone(work, weights, codes, levels), np.inf, np.int64(0)
+    alone, least, strata = _alone(work, weights, codes, levels), np.inf, 0
     if levels <= MOST_UNORDERED or not ordered:
         least, strata = _table(terms, work, weights, child, family)
     if strata:
         least += prices.parameter * ((strata - 1) * (levels - 1) - family[0])
-        _keep(work, codes, work.levels[1, 1:levels], np.int64(0))
+        _keep(work, codes, work.levels[1, 1:levels], 0)
     if strata and (not family[0] or (family[0] == 1 and terms.widths[family[1]] and not ordered)):
-        return (least - alone) * family[0]  # the table is that regression
+        bound.request.savings[-1] = (least - alone) * family[0]  # the table is that regression
+        return 0
     for shared in range(1 if ordered else 0, -1, -1):
-        count = fixed = list_linear(terms, work, family, np.int64(2))
+        count = fixed = list_linear(terms, work, family, 2)
         slopes, work.state[w.BUILT] = 1 if shared else levels - 1, 0
         residuals = work.lines[w.RESIDUAL : w.RESIDUAL + 1] if shared else work.levels[1, 1:levels]
         price = prices.term + prices.parameter * (slopes - 1)
@@ -154,4 +150,5 @@ def fit_levels(
             levels - 2
         ) * (fixed - 1):
             break
-    return least - alone if family[0] else 0.0
+    bound.request.savings[-1] = least - alone if family[0] else 0.0
+    return 0

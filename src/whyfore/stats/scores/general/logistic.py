@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from whyfore.core.compiling import inner
+from whyfore.core.compiling import separate
 from whyfore.stats.scores.general import work as w
 from whyfore.stats.scores.general.arithmetic import (
     ONE,
@@ -10,6 +10,7 @@ from whyfore.stats.scores.general.arithmetic import (
     F,
     add,
     copy,
+    cross,
     dot,
     exp,
     fill,
@@ -17,7 +18,14 @@ from whyfore.stats.scores.general.arithmetic import (
     multiply,
     vector,
 )
-from whyfore.stats.scores.general.newton import MAX_STEPS, RIDGE, SETTLED, halve, newton_step
+from whyfore.stats.scores.general.newton import (
+    MAX_STEPS,
+    RIDGE,
+    SETTLED,
+    halve,
+    newton_step,
+    still_promised,
+)
 from whyfore.stats.scores.general.selection import MEAN_TERMS, combine
 from whyfore.stats.scores.general.work import Work
 
@@ -50,35 +58,40 @@ def _softmax(
         logs[row] = log(total[row])
 
 
-@inner
-def _information(work: Work, weights: np.ndarray, levels: int, count: int) -> None:
-    """Fill the matrix for each level's coefficients in turn, with the gradient after them."""
-    chosen, matrix, shares, size = (
-        work.picks[MEAN_TERMS],
-        work.matrix,
-        work.levels[0],
-        (levels - 1) * count,
+@separate
+def _gradient(work: Work, weights: np.ndarray, levels: int, count: int) -> None:
+    """Put it after the matrix, for each level's coefficients in turn."""
+    chosen, out = work.picks[MEAN_TERMS, :count], work.matrix[(levels - 1) * count]
+    cross(
+        weights, work.levels[1], work.counting[1:levels], work.terms, chosen, work.products, False
     )
-    pull, line, part = work.lines[w.WEIGHTS], work.lines[w.SPARE], work.lines[w.TEMP]
-    for a in range(1, levels):
-        first = (a - 1) * count
-        multiply(weights, work.levels[1, a], line)
-        for i in range(count):
-            slope = dot(line, work.terms[chosen[i]])
-            matrix[size, first + i] = slope - RIDGE * work.vectors[4, first + i] * (i > 0)
+    for at in range((levels - 1) * count):
+        a, i = divmod(at, count)
+        out[at] = work.products[i, a] - RIDGE * work.vectors[4, at] * (i > 0)
+
+
+@separate
+def _information(work: Work, weights: np.ndarray, levels: int, count: int) -> None:
+    """Fill the matrix. The probabilities are spoilt."""
+    chosen, matrix, shares = work.picks[MEAN_TERMS], work.matrix, work.levels[0]
+    pull, line = work.lines[w.WEIGHTS], work.lines[w.SPARE]
+    for a in range(levels - 1, 0, -1):
+        first, others = (a - 1) * count, work.counting[1 : a + 1]
         multiply(weights, shares[a], pull)
-        for b in range(1, a + 1):
-            multiply(pull, shares[b], line)
-            if a == b:
-                add(-1.0, pull, line)
-            for i in range(count):
-                multiply(line, work.terms[chosen[i]], part)
+        add(-1.0, work.terms[0], shares[a])
+        for i in range(count):
+            multiply(pull, work.terms[chosen[i]], line)
+            if a > i:  # `cross` is quicker with the longer list first
+                cross(line, shares, others, work.terms, chosen[: i + 1], work.products, False)
+            else:
+                cross(line, work.terms, chosen[: i + 1], shares, others, work.products, False)
+            for b in range(a):
                 for j in range(i + 1):
-                    other, entry = (b - 1) * count, -dot(part, work.terms[chosen[j]])
-                    matrix[first + i, other + j] = matrix[first + j, other + i] = entry
+                    entry = -(work.products[j, b] if a > i else work.products[b, j])
+                    matrix[first + i, b * count + j] = matrix[first + j, b * count + i] = entry
 
 
-@inner
+@separate
 def fit_logistic(
     work: Work, weights: np.ndarray, codes: np.ndarray, levels: int, count: int
 ) -> float:
@@ -99,6 +112,10 @@ def fit_logistic(
         if deviance > least + SETTLED:
             halve(work, size)
             continue
+        _gradient(work, weights, levels, count)
+        promised = still_promised(work, size) if least < np.inf else np.inf
+        if promised < SETTLED / 2:
+            return deviance - promised
         least = deviance
         _information(work, weights, levels, count)
         promised = newton_step(work, size)

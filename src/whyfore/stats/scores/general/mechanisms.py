@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from whyfore.stats.scores.general import work as w
-from whyfore.stats.scores.general.family import Setting, bind_with
+from whyfore.stats.scores.general.family import bind_with
 from whyfore.stats.scores.general.terms import SCALES, Terms
-from whyfore.stats.scores.general.work import Prices
+from whyfore.stats.scores.general.work import Prices, Setting
 from whyfore.stats.scores.protocol import Parents, Request
 
 PAIRS_EACH, PAIR_ROWS = 2, 5_000
@@ -39,9 +39,7 @@ class Mechanisms:
         count, self.terms, self.prices = len(terms.widths), terms, prices
         self.work, self.weights, self.groups = w.new_work(terms), setting.weights, setting.groups
         self.joint = setting.joint
-        self.request = Request(
-            np.zeros(count, np.int64), np.zeros(count, np.int64), np.empty(count + 1)
-        )
+        self.request = Request.blank(count)
         self.work.state[w.EXPLAIN] = 1
         self.callback = bind_with(self.work, terms, prices, setting, self.request)
         self.call = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 3)(self.callback.function)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from whyfore.core.compiling import inner
+from whyfore.core.compiling import separate
 from whyfore.stats.scores.general import work as w
 from whyfore.stats.scores.general.arithmetic import (
     ONE,
@@ -32,7 +32,7 @@ from whyfore.stats.scores.general.selection import (
     solve,
 )
 from whyfore.stats.scores.general.terms import Terms
-from whyfore.stats.scores.general.work import Prices, Work
+from whyfore.stats.scores.general.work import Bound, Work
 
 # A selected term pays this for each further parent: it was picked from more, and where many terms
 # are needed, more fall just short, for which any variable nearby could stand in.
@@ -61,7 +61,7 @@ def _reweigh(
         out[row] = weights[row] * precision * min(F(HUBER) / (abs(standard[row]) + F(1e-9)), ONE)
 
 
-@inner
+@separate
 def _fit_mean(
     work: Work, weights: np.ndarray, group: int, count: int, fixed: int, target: int, price: float
 ) -> int:
@@ -74,7 +74,7 @@ def _fit_mean(
     return count
 
 
-@inner
+@separate
 def _fit_spread(
     terms: Terms, work: Work, weights: np.ndarray, group: int, family: np.ndarray, price: float
 ) -> int:
@@ -86,7 +86,7 @@ def _fit_spread(
         lines[w.LOG_SPREAD],
     )
     _divide(lines[w.RESIDUAL], lines[w.LOG_SPREAD], lines[w.STANDARD], excess)
-    count, pooled, pool[0] = np.int64(1), np.int64(1), 0
+    count, pooled, pool[0] = 1, 1, 0
     for slot in range(1, family[0] + 1):
         parent = family[slot]
         for step in range(terms.widths[parent] or 4):
@@ -106,10 +106,10 @@ def _fit_spread(
         solve(work, weights, group, chosen[: count + 1], count, len(work.terms) - 2, 0.0)
         combine(work, chosen[:count], work.vectors[0], 1.0, lines[w.LOG_SPREAD])
         _divide(lines[w.RESIDUAL], lines[w.LOG_SPREAD], lines[w.STANDARD], excess)
-    return int(count - 1)
+    return count - 1
 
 
-@inner
+@separate
 def _fit_on_scale(
     terms: Terms,
     work: Work,
@@ -149,21 +149,16 @@ def _rescale(factor: float, out: np.ndarray) -> None:
         out[row] *= F(factor)
 
 
-@inner
-def fit_number(
-    terms: Terms,
-    work: Work,
-    prices: Prices,
-    weights: np.ndarray,
-    group: int,
-    child: int,
-    family: np.ndarray,
-) -> float:
-    """The least cost over the scales, less the parents' penalty.
+@separate
+def fit_number(bound: Bound, child: int) -> int:
+    """Answer with the least cost over the scales, less the parents' penalty.
 
     Each scale's deviance is taken from that of the same scale with no parent. The Jacobian cancels,
     so the scales can be compared, and a linear Gaussian family costs n log(1 - R²) on any.
     """
+    terms, work, prices, family = bound.terms, bound.work, bound.prices, bound.request.family
+    group = bound.setting.groups[child]
+    weights = bound.setting.weights[group]
     lines, state, least = work.lines, work.state, np.inf
     doubtful = False
     for attempt in range(0 if family[0] else 4, 6):
@@ -198,4 +193,5 @@ def fit_number(
             clip(lines[w.STANDARD], 0.0, 1.0, 4.0, work.levels[2, 0])
             copy(work.built[-2], lines[w.SPREAD])
             copy(lines[w.SPARE], lines[w.BEST_LOGS])
-    return least if family[0] else 0.0
+    bound.request.savings[-1] = least if family[0] else 0.0
+    return 0

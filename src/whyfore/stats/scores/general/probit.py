@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from whyfore.core.compiling import inner
+from whyfore.core.compiling import separate
 from whyfore.stats.scores.general import work as w
 from whyfore.stats.scores.general.arithmetic import (
     ONE,
     F,
+    cross,
     dot,
     exp,
     fill,
@@ -81,7 +82,17 @@ def _derivatives(
         both[row] = low[row] + high[row]
 
 
-@inner
+@vector
+def _at_threshold(
+    low: np.ndarray, high: np.ndarray, codes: np.ndarray, cut: int, out: np.ndarray
+) -> None:
+    """Each row's curvature in the mean and one threshold, which bounds just two levels."""
+    under, over = np.uint8(cut), np.uint8(cut + 1)
+    for row in range(len(out)):
+        out[row] = high[row] * F(codes[row] == under) + low[row] * F(codes[row] == over)
+
+
+@separate
 def _information(work: Work, weights: np.ndarray, codes: np.ndarray, cuts: int, count: int) -> None:
     """Fill the matrix for the thresholds and then the slopes, with the gradient after them."""
     lines, matrix, chosen, size = work.lines, work.matrix, work.picks[MEAN_TERMS], cuts + count - 1
@@ -114,24 +125,22 @@ def _information(work: Work, weights: np.ndarray, codes: np.ndarray, cuts: int, 
         if k:
             matrix[k, k - 1] = -sums[under + 2]
     multiply(weights, both, both)
-    multiply(weights, slope, highs)
-    for i in range(1, count):
-        term, line = work.terms[chosen[i]], matrix[cuts + i - 1]
-        for k in range(2 * cuts + 2):
-            sums[k] = 0.0
-        for row in range(len(codes)):
-            at = np.uint64(codes[row]) * np.uint64(2)
-            sums[at] += low[row] * term[row]
-            sums[at + np.uint64(1)] += high[row] * term[row]
+    slopes, pulls, products = chosen[1:count], work.levels[0], work.products
+    for k in range(cuts):
+        _at_threshold(low, high, codes, k, pulls[k])
+    multiply(weights, slope, pulls[cuts])
+    cross(work.terms[0], work.terms, slopes, pulls, work.counting[: cuts + 1], products, False)
+    for i in range(len(slopes)):
         for k in range(cuts):
-            line[k] = -sums[2 * k + 1] - sums[2 * k + 2]
-        multiply(both, term, lows)
-        for j in range(1, i + 1):
-            line[cuts + j - 1] = dot(lows, work.terms[chosen[j]])
-        matrix[size, cuts + i - 1] = dot(highs, term) - RIDGE * work.vectors[4, cuts + i - 1]
+            matrix[cuts + i, k] = -products[k, i]
+        matrix[size, cuts + i] = products[cuts, i] - RIDGE * work.vectors[4, cuts + i]
+    cross(both, work.terms, slopes, work.terms, slopes, products, True)
+    for i in range(len(slopes)):
+        for j in range(i + 1):
+            matrix[cuts + i, cuts + j] = products[i, j]
 
 
-@inner
+@separate
 def start_probit(
     work: Work, weights: np.ndarray, group: int, levels: int, count: int, ranks: int
 ) -> None:
@@ -148,7 +157,7 @@ def start_probit(
         values[levels - 2 + i] = stretch * work.vectors[0, i]
 
 
-@inner
+@separate
 def fit_probit(
     work: Work, weights: np.ndarray, codes: np.ndarray, levels: int, count: int
 ) -> float:

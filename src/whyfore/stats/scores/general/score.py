@@ -1,6 +1,7 @@
 """The general score as the searches see it."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import cast
@@ -8,11 +9,11 @@ from typing import cast
 import numpy as np
 
 from whyfore.stats.sample import Sample
-from whyfore.stats.scores.general.family import Setting, bind
+from whyfore.stats.scores.general.family import bind, compile_steps
 from whyfore.stats.scores.general.imputation import impute
 from whyfore.stats.scores.general.mechanisms import Mechanisms, joint_causes
 from whyfore.stats.scores.general.terms import Terms, make_terms
-from whyfore.stats.scores.general.work import Prices
+from whyfore.stats.scores.general.work import Prices, Setting
 from whyfore.stats.scores.protocol import Objective, Parents, Score
 
 MOST_CELLS, FEWEST_ROWS, MOST_ROWS = 1_000_000, 500, 20_000
@@ -42,8 +43,8 @@ class GeneralScore(Score):
     @cached_property
     def setting(self) -> Setting:
         count = len(self.groups)
-        joint, gains = np.zeros((count, count), np.uint8), np.zeros((3, 0))
-        return Setting(np.ascontiguousarray(self.weights(), np.float32), self.groups, joint, gains)
+        joint = np.zeros((count, count), np.uint8)
+        return Setting(np.ascontiguousarray(self.weights(), np.float32), self.groups, joint)
 
     def under(self, dag: Parents) -> Mechanisms:
         """Fits any family, with the missing values drawn under this DAG."""
@@ -70,6 +71,9 @@ class GeneralScore(Score):
             bind=partial(bind, terms, prices, self.setting._replace(joint=joint)),
             cells=DEARNESS * terms.values.size,
         )
+
+    def compile_steps(self) -> list[Callable[[], object]]:
+        return compile_steps(self.terms, self.prices, self.setting)
 
     def is_outdated(self, objective: Objective, dag: Parents) -> bool:
         """Also if better residuals show a pair of joint causes that the search was not told of."""

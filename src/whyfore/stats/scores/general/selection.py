@@ -4,25 +4,33 @@ import math
 
 import numpy as np
 
-from whyfore.core.compiling import inlined, inner
-from whyfore.stats.scores.general.arithmetic import add, clip, deviation, dot, multiply, sweep
+from whyfore.core.compiling import inlined, separate
+from whyfore.stats.scores.general.arithmetic import (
+    add,
+    clip,
+    cross,
+    deviation,
+    dot,
+    multiply,
+    sweep,
+)
 from whyfore.stats.scores.general.terms import Terms
 from whyfore.stats.scores.general.work import BUILT, MAX_BUILT, MAX_EXTRA, SPARE, TEMP, Work
 
 COLLINEAR = 2e-5  # single precision cannot tell a term with less of its variance left from none
-MEAN_TERMS, SPREAD_TERMS, POOL = range(3)
-UNCACHED = np.int64(-1)  # in place of a group, for weights of the moment
+MEAN_TERMS, SPREAD_TERMS, POOL, FACTORS = range(4)
+UNCACHED = -1  # in place of a group, for weights of the moment
 
 
-@inner
+@separate
 def gram(
     work: Work, weights: np.ndarray, group: int, one: int, others: np.ndarray, out: np.ndarray
 ) -> None:
-    """One term's weighted products with others. Those of a group's own weights are remembered."""
+    """One term's weighted products with others. Those of the table's own terms are remembered."""
     count, weighted, ready = (len(work.terms) - len(work.built)), work.lines[TEMP], False
     for at in range(len(others)):
         low, high = min(one, others[at]), max(one, others[at])
-        key, lasting = (group * count + low) * count + high + 1, group >= 0 and high < count
+        key, lasting = (group * count + low) * count + high + 1, high < count
         slot = work.known[(key * 2654435761 >> 7) & (len(work.known) - 1)]
         if lasting and slot[0] == key:
             out[at] = slot[1]
@@ -36,7 +44,7 @@ def gram(
             out[at], ready = dot(weighted, work.terms[others[at]]), True
 
 
-@inner
+@separate
 def list_linear(terms: Terms, work: Work, family: np.ndarray, scale: int) -> int:
     """Start the mean's terms: the constant, and each parent's line or indicators."""
     chosen, count = work.picks[MEAN_TERMS], 1
@@ -48,7 +56,7 @@ def list_linear(terms: Terms, work: Work, family: np.ndarray, scale: int) -> int
     return count
 
 
-@inner
+@separate
 def solve(
     work: Work,
     weights: np.ndarray,
@@ -65,8 +73,11 @@ def solve(
     """
     matrix, out, count = work.matrix, work.vectors[0], len(picks) - 1
     picks[count] = target
+    if group == UNCACHED:
+        cross(weights, work.terms, picks, work.terms, picks, matrix, True)
     for i in range(count + 1):
-        gram(work, weights, group, picks[i], picks[: i + 1], matrix[i])
+        if group != UNCACHED:
+            gram(work, weights, group, picks[i], picks[: i + 1], matrix[i])
         for j in range(i):
             matrix[j, i] = matrix[i, j]
         out[i] = matrix[i, i]
@@ -93,7 +104,7 @@ def solve(
     return kept
 
 
-@inner
+@separate
 def best_scale(
     terms: Terms, work: Work, weights: np.ndarray, group: int, family: np.ndarray, target: int
 ) -> int:
@@ -107,7 +118,7 @@ def best_scale(
     return best
 
 
-@inner
+@separate
 def combine(
     work: Work, picks: np.ndarray, factors: np.ndarray, sign: float, out: np.ndarray
 ) -> None:
@@ -115,7 +126,7 @@ def combine(
         add(sign * factors[at], work.terms[picks[at]], out)
 
 
-@inner
+@separate
 def select(
     work: Work,
     weights: np.ndarray,
@@ -141,8 +152,7 @@ def select(
     for k in range(responses):
         multiply(weights, residuals[k], weighted)
         squares[k] = dot(weighted, residuals[k]) + 1e-20
-        for at in range(pooled):
-            matrix[k, at] = dot(weighted, work.terms[pool[at]])
+    cross(weights, work.terms, pool, residuals, work.counting[:responses], matrix, False)
     total = count
     for step in range(min(count + MAX_EXTRA // 2, pooled)):
         best, most = (step if step < count else -1), -math.expm1(-price / size)
@@ -175,7 +185,7 @@ def select(
     return total
 
 
-@inner
+@separate
 def pool_curves(terms: Terms, work: Work, family: np.ndarray, count: int) -> int:
     """Fill the pool with the mean's terms so far, and with all of each parent's."""
     pool = work.picks[POOL]
@@ -191,9 +201,8 @@ def pool_curves(terms: Terms, work: Work, family: np.ndarray, count: int) -> int
     return count
 
 
-@inner
-def pool_products(
-    terms: Terms,
+@separate
+def _pool_products(
     work: Work,
     weights: np.ndarray,
     family: np.ndarray,
@@ -204,26 +213,22 @@ def pool_products(
     least: float,
 ) -> int:
     """Add the products of `factor` with low terms of the parents from `slot` on that promise."""
-    weighted, line, gains = work.lines[SPARE], work.lines[TEMP], work.vectors[1]
-    end = 3 * (family[0] + 1)
-    for at in range(end):
-        gains[at] = 0.0
-    for k in range(len(residuals)):
-        multiply(weights, residuals[k], line)
-        squares = dot(line, residuals[k]) + 1e-20
-        multiply(line, factor, weighted)
-        for at in range(3 * slot, end):
-            low = terms.low[family[at // 3], at % 3]
-            if low:
-                gains[at] += dot(weighted, work.terms[low]) ** 2 / squares
-    for other in range(slot, family[0] + 1):
-        best = 3 * other
-        for at in range(best + 1, best + 3):
+    weighted, gains, squares = work.lines[SPARE], work.vectors[1], work.vectors[3]
+    lows = work.picks[FACTORS, 3 * slot : 3 * family[0] + 3]
+    multiply(weights, factor, weighted)
+    cross(
+        weighted, work.terms, lows, residuals, work.counting[: len(residuals)], work.products, False
+    )
+    for first in range(0, len(lows), 3):
+        best = first
+        for at in range(first, first + 3):
+            gains[at] = 0.0
+            for k in range(len(residuals) if lows[at] else 0):
+                gains[at] += work.products[k, at] ** 2 / squares[k]
             if gains[at] > gains[best]:
                 best = at
         if gains[best] > least and work.state[BUILT] < MAX_BUILT - 3:
-            low = terms.low[family[other], best % 3]
-            multiply(factor, work.terms[low], work.built[work.state[BUILT]])
+            multiply(factor, work.terms[lows[best]], work.built[work.state[BUILT]])
             pooled = pool_built(work, pooled)
     return pooled
 
@@ -235,7 +240,7 @@ def pool_built(work: Work, pooled: int) -> int:
     return pooled + 1
 
 
-@inner
+@separate
 def extend(
     terms: Terms,
     work: Work,
@@ -252,13 +257,14 @@ def extend(
     A `fitted` mean, if not empty, is a factor too, which reaches three parents and more at once.
     """
     pooled, least = pool_curves(terms, work, family, count), 0.7 * price
+    for k in range(len(residuals)):
+        work.vectors[3, k] = deviation(weights, residuals[k], 0.0, 1e30)[2] + 1e-20
+    for at in range(3, 3 * family[0] + 3):
+        work.picks[FACTORS, at] = terms.low[family[at // 3], at % 3]
     for at in range(3, 3 * family[0]):
-        low = terms.low[family[at // 3], at % 3]
-        if low:
-            factor, after = work.terms[low], at // 3 + 1
-            pooled = pool_products(
-                terms, work, weights, family, after, factor, pooled, residuals, least
-            )
+        if work.picks[FACTORS, at]:
+            factor, after = work.terms[work.picks[FACTORS, at]], at // 3 + 1
+            pooled = _pool_products(work, weights, family, after, factor, pooled, residuals, least)
     if len(fitted) and work.state[BUILT] < MAX_BUILT - 6:
         square, cube, index = (
             work.built[work.state[BUILT]],
@@ -277,7 +283,5 @@ def extend(
         multiply(index, index, square)
         multiply(square, index, cube)
         pooled = pool_built(work, pool_built(work, pooled))
-        pooled = pool_products(
-            terms, work, weights, family, np.int64(1), index, pooled, residuals, least
-        )
+        pooled = _pool_products(work, weights, family, 1, index, pooled, residuals, least)
     return select(work, weights, group, work.picks[MEAN_TERMS], count, pooled, residuals, price)
