@@ -30,7 +30,7 @@ extending.register_model(Reference)(extending.models.PointerModel)
 class _Fields(AttributeTemplate):
     key = Reference
 
-    def generic_resolve(self, kind: Reference, name: str) -> Any:
+    def generic_resolve(self, kind: Reference, name: str) -> Any:  # type: ignore[override]
         fields = kind.dtype.fields
         return passed(kind.dtype[fields.index(name)]) if name in fields else None
 

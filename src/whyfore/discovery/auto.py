@@ -12,12 +12,12 @@ from whyfore.core.notes import Note
 from whyfore.discovery.latent.default import allowing_hidden
 from whyfore.discovery.learner import Found, Problem
 from whyfore.discovery.score.directions import class_cost
-from whyfore.discovery.score.linearity import is_linear_gaussian
-from whyfore.discovery.score.order import fit_order
+from whyfore.discovery.score.linearity import has_normal_columns, is_linear_gaussian
+from whyfore.discovery.score.order import compile_first, fit_order, is_first_search
 from whyfore.discovery.score.outcome import Fit, score_for
 from whyfore.stats.outliers import find_outliers, left_out_note
 from whyfore.stats.sample import Sample
-from whyfore.stats.scores.general.mechanisms import Mechanisms, joint_causes
+from whyfore.stats.scores.general.mechanisms import Mechanisms, ancestors, joint_causes
 from whyfore.stats.scores.general.score import GeneralScore
 from whyfore.stats.scores.general.work import MAX_PARENTS
 from whyfore.stats.scores.linear import LinearBic
@@ -43,15 +43,20 @@ def learn(problem: Problem, *, penalty: float | None = None, restarts: int | Non
 def best_fit(problem: Problem, penalty: float | None, restarts: int | None) -> tuple[Fit, str]:
     """The best DAG, and why it was sought with its score."""
     sample, plain = problem.sample, score_for(problem, "auto", penalty)
-    first = fit_order(problem, plain, restarts)
-    if sample.size < MIN_ROWS:
-        return first, "the rows are too few to show more"
     numeric = isinstance(plain, LinearBic) and not plain.sample.levels.any()
+    few = sample.size < MIN_ROWS
+    if is_first_search() and not (few or (numeric and has_normal_columns(sample))):
+        compile_first(score_for(problem, "general", penalty), plain, jobs=problem.jobs)
+    only_starts = not (few or numeric or sample.discrete.all() or len(sample.names) > MAX_COLUMNS)
+    hasty = 0 if only_starts and problem.resampled else restarts
+    first = fit_order(problem, plain, hasty)
+    if few:
+        return first, "the rows are too few to show more"
     if numeric and is_linear_gaussian(sample, first.parents):
         return first, "the data show no curve, interaction, uneven spread or skewed noise"
     general = cast(GeneralScore, score_for(problem, "general", penalty))
     others = (score_for(problem, name, penalty) for name in _other_cases(sample))
-    cases = [first, *(fit_order(problem, other, restarts) for other in others)]
+    cases = [first, *(fit_order(problem, other, hasty) for other in others)]
     # Tables take no regime as a parent, so no rival may gain by it.
     dags = [_resized(_resized(case.parents, plain), general) for case in cases]
     judge = general.under(dags[0])
@@ -75,10 +80,10 @@ def _with_joint_causes(judge: Mechanisms, dag: Parents, score: Score) -> Parents
     """The DAG with each pair of parents that pays as a pair alone, if there is any."""
     joined = [*dag]
     for child, pair in joint_causes(judge, dag):
-        own, above = joined[child], [*pair]
-        for node in above:
-            above += set(joined[node]).difference(above)
-        if child in above or (len(score.rules) and score.rules[child, pair].any()):
+        own = joined[child]
+        if child in ancestors(joined, pair) or (
+            len(score.rules) and score.rules[child, pair].any()
+        ):
             continue
         now, *singly, both = (
             judge(child, {*own, *more}).cost for more in ([], pair[:1], pair[1:], pair)

@@ -25,6 +25,7 @@ class Problem:
             None without knowledge, and for a time series. Tiers are already in `forbidden`, as is
             the reverse of each required edge.
         knowledge: the same by name.
+        resampled: whether it is one of many subsamples, so that a search need be less thorough.
     """
 
     sample: Sample
@@ -33,6 +34,7 @@ class Problem:
     knowledge: Knowledge | None = None
     seed: int = 0
     jobs: int | None = 1
+    resampled: bool = False
 
     def half(self, rng: np.random.Generator) -> "Problem":
         """The problem on a random half of the observations of each regime, or of the clusters."""

@@ -66,8 +66,8 @@ def subsample(learn: Learner, problem: Problem, times: int) -> tuple[tuple[Graph
         rng = np.random.default_rng([problem.seed, draw])
         try:
             with on_progress(None):
-                half = problem.half(rng)
-                return learn(replace(half, seed=int(rng.integers(2**31)), jobs=1)).graph
+                half = replace(problem.half(rng), jobs=1, resampled=True)
+                return learn(replace(half, seed=int(rng.integers(2**31)))).graph
         except WhyforeError as refusal:
             return refusal
 

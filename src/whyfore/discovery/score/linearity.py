@@ -18,10 +18,19 @@ MOST_ROWS, MOST_CELLS, ALL_PAIRS, ALL_TRIPLES = 5_000, 100_000, 300, 30
 
 
 def is_linear_gaussian(sample: Sample, dag: Parents) -> bool:
+    values = _some_rows(sample)
+    return _looks_normal(values) and _looks_linear(values, sample.correlation, dag)
+
+
+def has_normal_columns(sample: Sample) -> bool:
+    """The part of that which needs no DAG."""
+    return _looks_normal(_some_rows(sample))
+
+
+def _some_rows(sample: Sample) -> np.ndarray:
     most = min(MOST_ROWS, max(MOST_CELLS // len(sample.names), 1_000))
     rows = systematic_rows(sample.weights, most)
-    values = standardised(sample.values.T[:, rows].T).astype(np.float32)
-    return _looks_normal(values) and _looks_linear(values, sample.correlation, dag)
+    return standardised(sample.values.T[:, rows].T).astype(np.float32)
 
 
 def _looks_normal(values: np.ndarray) -> bool:

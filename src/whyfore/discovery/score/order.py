@@ -62,15 +62,25 @@ def fit_order(
         require_whole("restarts", restarts)
         if restarts > MAX_RESTARTS:
             raise WhyforeError(f"restarts is past the limit of {MAX_RESTARTS:,}; ask for fewer.")
-    compile_first(score, jobs=problem.jobs)
-    return Fit.by(partial(_search, problem, restarts), score, start)
+    if is_first_search():
+        compile_first(score, jobs=problem.jobs)
+
+    def search(objective: Objective, dag: Parents | None) -> Parents:
+        # A given start can mislead. That is rare, and among resamples it only adds to the spread.
+        doubted = dag is start and restarts != 0 and not problem.resampled
+        return _search(problem, restarts, objective, dag, doubted)
+
+    return Fit.by(search, score, start)
+
+
+def is_first_search() -> bool:
+    return is_new(descend)
 
 
 def compile_first(*scores: Score, jobs: int | None) -> None:
-    """Before the very first search, compile it and these scores side by side."""
-    if is_new(descend):
-        first, *rest = (step for score in scores for step in score.compile_steps())
-        compile_apart([first, partial(_compile_search, Score.objective(scores[0])), *rest], jobs)
+    """Compile the search and these scores side by side."""
+    first, *rest = (step for score in scores for step in score.compile_steps())
+    compile_apart([first, partial(_compile_search, Score.objective(scores[0])), *rest], jobs)
 
 
 def _compile_search(objective: Objective) -> None:
@@ -115,7 +125,11 @@ class _Workshop:
 
 
 def _search(
-    problem: Problem, restarts: int | None, objective: Objective, start: Parents | None
+    problem: Problem,
+    restarts: int | None,
+    objective: Objective,
+    start: Parents | None,
+    doubted: bool,
 ) -> Parents:
     """The best DAG found. Restarts that are not counted go on until two rounds gain nothing."""
     count, workshop = len(objective.groups), _Workshop(objective)
@@ -123,7 +137,7 @@ def _search(
     seed, fruitless = int(seeds.integers(2**62)), 0
     best = _descent(workshop, seed, start) if start else _first_descent(workshop, seed)
     rounds = list(_rounds(count, restarts, objective.cells))
-    if start and restarts != 0 and count <= MAX_AFRESH:  # a start can mislead
+    if start and doubted and count <= MAX_AFRESH:
         best = min(best, _first_descent(workshop, seed), key=lambda point: point.cost)
     with task("Restarting the search", len(rounds)) as work:
         for lengths in rounds:

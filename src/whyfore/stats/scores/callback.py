@@ -16,6 +16,8 @@ from numba.extending import intrinsic
 from whyfore.core.compiling import c_function, entry
 from whyfore.core.references import Reference
 
+Kernel = Callable[[Any, int], int]
+
 _WORDS_PER_FIELD = 16  # an array of five dimensions takes 15
 
 
@@ -28,19 +30,21 @@ class Callback(NamedTuple):
     errors: Sequence[BaseException] = ()  # which cannot pass through C
 
 
-def compiled_callback(function: Callable[..., int], state: tuple[Any, ...]) -> Callback:
+def compiled_callback(function: Kernel, state: tuple[Any, ...]) -> Callback:
     """`function(state, child)`, a `separate` kernel. The state is a named tuple of named tuples.
 
     Their fields are numbers, not booleans, and arrays. Only a `kernel` that it calls may allocate.
     """
+    return compiled_callbacks([function], state)[0]
+
+
+def compiled_callbacks(functions: Sequence[Kernel], state: tuple[Any, ...]) -> list[Callback]:
+    """Several that share one state."""
+    signature = numba.int64(Reference(numba.typeof(state)), numba.int64)
     memory = np.empty(_WORDS_PER_FIELD * sum(map(len, state)), np.int64)
     _keep(memory.ctypes.data, state)
-    return Callback(address_of(function, state), memory.ctypes.data, (state, memory))
-
-
-def address_of(function: Callable[..., int], state: tuple[Any, ...]) -> int:
-    """What to `call`, for a state of this one's types."""
-    return c_function(function, numba.int64(Reference(numba.typeof(state)), numba.int64)).address
+    addresses = (c_function(function, signature).address for function in functions)
+    return [Callback(address, memory.ctypes.data, (state, memory)) for address in addresses]
 
 
 def python_callback(function: Callable[[int], int]) -> Callback:

@@ -49,6 +49,17 @@ def dot(a: np.ndarray, b: np.ndarray) -> float:
     return total
 
 
+@vector
+def weighted_dot(weights: np.ndarray, a: np.ndarray, b: np.ndarray) -> float:
+    total = 0.0
+    for start in range(0, len(a), _BLOCK):
+        own, left, right, part = weights[start : start + _BLOCK], a[start:], b[start:], ZERO
+        for row in range(len(own)):
+            part += own[row] * left[row] * right[row]
+        total += float(part)
+    return total
+
+
 @separate
 def cross(
     weights: np.ndarray,

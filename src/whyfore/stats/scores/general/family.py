@@ -11,17 +11,24 @@ from functools import partial
 import numpy as np
 
 from whyfore.core.compiling import separate
-from whyfore.stats.scores.callback import Callback, address_of, call, compiled_callback
+from whyfore.stats.scores.callback import (
+    Callback,
+    Kernel,
+    call,
+    compiled_callback,
+    compiled_callbacks,
+)
 from whyfore.stats.scores.general import work as w
-from whyfore.stats.scores.general.arithmetic import clip, cross, deviation, dot, fill, multiply
+from whyfore.stats.scores.general.arithmetic import clip, cross, deviation, dot, multiply
 from whyfore.stats.scores.general.levels import fit_levels
 from whyfore.stats.scores.general.numbers import fit_number
-from whyfore.stats.scores.general.selection import MEAN_TERMS, POOL, list_linear, solve
+from whyfore.stats.scores.general.selection import MEAN_TERMS, POOL, list_linear, solve, unexplained
 from whyfore.stats.scores.general.terms import Terms
 from whyfore.stats.scores.general.work import Bound, Prices, Setting, Work
 from whyfore.stats.scores.protocol import Request
 
 DOUBT = 0.6  # a test that shows this share of a change's penalty earns it a fit
+MOST_ADJUSTED = 30  # terms of the parents, for a test to allow for them
 SLIGHT = 1e-3  # the saving promised for a change that only a fit can judge
 
 
@@ -33,23 +40,24 @@ def bind_with(
     work: Work, terms: Terms, prices: Prices, setting: Setting, request: Request
 ) -> Callback:
     bound = Bound(terms, work, prices, setting, w.new_screen(terms), request)
-    for fitter, children in _fitters(terms):
-        work.fitters[children] = address_of(fitter, bound)
-    return compiled_callback(_answer, bound)
+    fitters = _fitters(terms)
+    answer, *fitting = compiled_callbacks([_answer, *fitters], bound)
+    for callback, children in zip(fitting, fitters.values()):
+        work.fitters[children] = callback.function
+    return answer
 
 
 def compile_steps(terms: Terms, prices: Prices, setting: Setting) -> list[Callable[[], object]]:
     """What `bind` compiles, in parts that can be compiled side by side."""
     parts = terms, w.new_work(terms), prices, setting, w.new_screen(terms)
     bound = Bound(*parts, Request.blank(len(terms.widths)))
-    fitting = (partial(address_of, fitter, bound) for fitter, _ in _fitters(terms))
-    return [*fitting, partial(compiled_callback, _answer, bound)]
+    return [partial(compiled_callback, kernel, bound) for kernel in (*_fitters(terms), _answer)]
 
 
-def _fitters(terms: Terms) -> list[tuple[Callable[..., int], np.ndarray]]:
+def _fitters(terms: Terms) -> dict[Kernel, np.ndarray]:
     """The kernels that this table needs, each with a mask of the variables that it fits."""
-    kinds = (fit_number, terms.levels == 0), (fit_levels, terms.levels > 0)
-    return [(fitter, children) for fitter, children in kinds if children.any()]
+    kinds = {fit_number: terms.levels == 0, fit_levels: terms.levels > 0}
+    return {fitter: children for fitter, children in kinds.items() if children.any()}
 
 
 @separate
@@ -80,48 +88,32 @@ def _test_terms(bound: Bound, weights: np.ndarray) -> None:
     """χ² for each term: in the mean, in the spread, and at best in a product with a parent."""
     terms, work, screen, family = bound.terms, bound.work, bound.screen, bound.request.family
     gains, lines, responses = screen.gains, work.levels[0], work.state[w.RESPONSES]
-    size, lows, line = (
-        dot(weights, work.terms[0]),
-        work.picks[POOL, : family[0]],
-        work.lines[w.TEMP],
-    )
-    for at in range(gains.shape[1]):
-        gains[0, at] = gains[1, at] = gains[2, at] = 0.0
+    size, line, products = dot(weights, work.terms[0]), work.lines[w.TEMP], work.products
+    lows, count = work.picks[POOL, : family[0]], responses
     for slot in range(len(lows)):
         lows[slot] = terms.low[family[slot + 1], 0 if terms.widths[family[slot + 1]] else 1]
+    for term in screen.in_products:
+        gains[2, term] = 0.0
     for k in range(responses + 1):
         residual = work.levels[2, k] if k < responses else work.lines[w.SPREAD]
         first, _, squares = deviation(weights, residual, 0.0, 1e30)
         squares -= first**2 / size
-        if squares < 1e-9:
-            fill(0.0, lines[k])
-            continue
-        clip(residual, first / size, math.sqrt(squares), 1e30, lines[k])
+        unit = math.sqrt(squares) if squares > 1e-9 else np.inf
+        clip(residual, first / size, unit, 1e30, lines[k])
         if k == responses:
-            _test(work, weights, screen.in_spread, lines, work.counting[k : k + 1], gains[1], 1.0)
-        else:
-            multiply(weights, lines[k], line)
-            _test(work, line, screen.in_products, work.terms, lows, gains[2], 0.0)
-    _test(work, weights, screen.in_mean, lines, work.counting[:responses], gains[0], 1.0)
-
-
-@separate
-def _test(
-    work: Work,
-    weights: np.ndarray,
-    tested: np.ndarray,
-    lines: np.ndarray,
-    picks: np.ndarray,
-    gains: np.ndarray,
-    kept: float,
-) -> None:
-    """Take in the squared products of terms with some lines: their sum if `kept`, or the most."""
-    cross(weights, work.terms, tested, lines, picks, work.products, False)
-    for at in range(len(tested)):
-        gain = gains[tested[at]]
-        for k in range(len(picks)):
-            gain = max(gain, kept * gain + work.products[k, at] ** 2)
-        gains[tested[at]] = gain
+            count += squares > 1e-9
+            break
+        multiply(weights, lines[k], line)
+        cross(line, work.terms, screen.in_products, work.terms, lows, products, False)
+        for at, term in enumerate(screen.in_products):
+            for slot in range(len(lows)):
+                gains[2, term] = max(gains[2, term], products[slot, at] ** 2)
+    cross(weights, work.terms, screen.tested, lines, work.counting[:count], products, False)
+    for at, term in enumerate(screen.tested):
+        gains[0, term] = 0.0
+        for k in range(responses):
+            gains[0, term] += products[k, at] ** 2
+        gains[1, term] = screen.in_spread[at] * products[responses, at] ** 2 * (count > responses)
 
 
 @separate
@@ -131,6 +123,9 @@ def _list_candidates(bound: Bound, child: int) -> int:
     family, gains, group = request.family, bound.screen.gains, setting.groups[child]
     weights, listed, slot, responses = setting.weights[group], family[0], 1, work.state[w.RESPONSES]
     count, size = list_linear(terms, work, family, 2), dot(weights, work.terms[0])
+    picks = work.picks[MEAN_TERMS, : count + 1]
+    if count < MOST_ADJUSTED:
+        solve(work, weights, group, picks, count, 0, 0.0)
     for other in range(len(terms.widths)):
         if slot <= family[0] and family[slot] == other:
             slot += 1
@@ -142,10 +137,10 @@ def _list_candidates(bound: Bound, child: int) -> int:
                 plain += gains[0, at]
             elif at < terms.low[other, 1]:
                 plain = max(plain, gains[0, at])
-        if plain > 0.5 and count < 30:  # what the parents explain of it cannot show in a residual
-            picks = work.picks[MEAN_TERMS, : count + 1]
-            solve(work, weights, group, picks, count, terms.scales[other, 2], 0.0)
-            plain *= max(size / work.vectors[0, count], 1.0)
+        # What the parents explain of it cannot show in a residual.
+        if plain > 0.5 and count < MOST_ADJUSTED:
+            left = unexplained(work, weights, group, picks[:count], terms.scales[other, 2])
+            plain *= max(size / left, 1.0)
         parameters = responses * max(terms.widths[other], 1)
         saving = max(
             plain - DOUBT * (prices.edge + prices.parameter * parameters),

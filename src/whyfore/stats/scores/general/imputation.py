@@ -13,11 +13,17 @@ from whyfore.stats.scores.general.terms import Terms
 from whyfore.stats.scores.general.work import Prices, Setting
 from whyfore.stats.scores.protocol import Parents
 
-SWEEPS, DONORS = 4, 10
+DONORS = 10
 
 
 def impute(
-    terms: Terms, prices: Prices, setting: Setting, absent: np.ndarray, dag: Parents, seed: int
+    terms: Terms,
+    prices: Prices,
+    setting: Setting,
+    absent: np.ndarray,
+    dag: Parents,
+    sweeps: int,
+    seed: int,
 ) -> Terms:
     """The terms, with the cells that are `absent[variable, row]` drawn under the DAG."""
     rng = np.random.default_rng(seed)
@@ -46,7 +52,7 @@ def impute(
     for node in incomplete:
         take(node, donors(node, absent[node].sum()), absent[node].nonzero()[0])
     with task("Imputing missing values") as work:
-        for node in incomplete * (SWEEPS if any(dag) else 0):
+        for node in incomplete * (sweeps if any(dag) else 0):
             holes = absent[node].nonzero()[0]
             tried = np.vstack([holes, donors(node, (DONORS - 1, len(holes)))])
             places = slice(rows, rows + tried.size)

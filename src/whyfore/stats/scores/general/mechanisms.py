@@ -60,6 +60,14 @@ class Mechanisms:
         return Mechanism(self.request.savings[-1], logs * bool(parents), residuals, shown)
 
 
+def ancestors(dag: Parents, nodes: list[int]) -> list[int]:
+    """With the nodes themselves."""
+    above = [*nodes]
+    for node in above:
+        above += set(dag[node]).difference(above)
+    return above
+
+
 def joint_causes(fit: Mechanisms, dag: Parents) -> Iterator[tuple[int, list[int]]]:
     """Each variable with the pairs whose product goes with its residual, as in an exclusive or."""
     terms, count, step = fit.terms, len(dag), -(-fit.weights.shape[1] // PAIR_ROWS)

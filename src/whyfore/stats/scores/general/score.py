@@ -11,12 +11,14 @@ import numpy as np
 from whyfore.stats.sample import Sample
 from whyfore.stats.scores.general.family import bind, compile_steps
 from whyfore.stats.scores.general.imputation import impute
-from whyfore.stats.scores.general.mechanisms import Mechanisms, joint_causes
+from whyfore.stats.scores.general.mechanisms import Mechanisms, ancestors, joint_causes
 from whyfore.stats.scores.general.terms import Terms, make_terms
 from whyfore.stats.scores.general.work import Prices, Setting
 from whyfore.stats.scores.protocol import Objective, Parents, Score
 
 MOST_CELLS, FEWEST_ROWS, MOST_ROWS = 1_000_000, 500, 20_000
+SWEEPS = 4  # of imputation
+FEW_MISSING = 0.05  # of each column's rows: so few that the DAG they are drawn under hardly matters
 DEARNESS = 100  # a restart seldom helps, and costs far more than one that counts cells
 
 
@@ -50,15 +52,25 @@ class GeneralScore(Score):
         """Fits any family, with the missing values drawn under this DAG."""
         return Mechanisms(*self._completed(dag), self.setting)
 
+    @cached_property
+    def _absent(self) -> np.ndarray:
+        return np.isnan(self.sample.values).T
+
+    @cached_property
+    def _imputation_matters(self) -> bool:
+        return bool(self._absent.mean(axis=1).max() > FEW_MISSING)
+
     def _completed(self, dag: Parents) -> tuple[Terms, Prices]:
-        terms, prices = self.terms, self.prices
-        if self.sample.has_missing:
-            terms = impute(
-                terms, prices, self.setting, np.isnan(self.sample.values).T, dag, self.seed
-            )
-            share = 1 - np.isnan(self.sample.values).mean()
-            prices = Prices(*(price / share**2 for price in prices))
-        return terms, prices
+        if not self.sample.has_missing:
+            return self.terms, self.prices
+        known, key = vars(self).setdefault("_imputed", {}), tuple(map(tuple, dag))
+        if key not in known:
+            known.clear()
+            sweeps = SWEEPS if self._imputation_matters else SWEEPS // 2
+            given = self.terms, self.prices, self.setting, self._absent
+            known[key] = impute(*given, dag, sweeps, self.seed)
+        share = 1 - self._absent.mean()
+        return known[key], Prices(*(price / share**2 for price in self.prices))
 
     def objective(self, dag: Parents | None = None) -> Objective:
         dag = dag or [[] for _ in self.groups]
@@ -76,11 +88,15 @@ class GeneralScore(Score):
         return compile_steps(self.terms, self.prices, self.setting)
 
     def is_outdated(self, objective: Objective, dag: Parents) -> bool:
-        """Also if better residuals show a pair of joint causes that the search was not told of."""
-        if self.sample.has_missing:
+        """Also if better residuals show joint causes that the search was not told of.
+
+        A variable's descendants always go with its residual, so they do not count.
+        """
+        if self._imputation_matters:
             return True
         fit = self.mechanisms(objective)
-        return not all(fit.joint[child, pair].all() for child, pair in joint_causes(fit, dag))
+        untold = (found for found in joint_causes(fit, dag) if not fit.joint[found].all())
+        return any(child not in ancestors(dag, pair) for child, pair in untold)
 
     @staticmethod
     def mechanisms(objective: Objective) -> Mechanisms:

@@ -13,9 +13,10 @@ from whyfore.stats.scores.general.arithmetic import (
     dot,
     multiply,
     sweep,
+    weighted_dot,
 )
 from whyfore.stats.scores.general.terms import Terms
-from whyfore.stats.scores.general.work import BUILT, MAX_BUILT, MAX_EXTRA, SPARE, TEMP, Work
+from whyfore.stats.scores.general.work import BUILT, MAX_BUILT, MAX_EXTRA, SPARE, Work
 
 COLLINEAR = 2e-5  # single precision cannot tell a term with less of its variance left from none
 MEAN_TERMS, SPREAD_TERMS, POOL, FACTORS = range(4)
@@ -27,21 +28,18 @@ def gram(
     work: Work, weights: np.ndarray, group: int, one: int, others: np.ndarray, out: np.ndarray
 ) -> None:
     """One term's weighted products with others. Those of the table's own terms are remembered."""
-    count, weighted, ready = (len(work.terms) - len(work.built)), work.lines[TEMP], False
+    count = len(work.terms) - len(work.built)
     for at in range(len(others)):
+        # In a fixed order, so that what is remembered changes no digit.
         low, high = min(one, others[at]), max(one, others[at])
-        key, lasting = (group * count + low) * count + high + 1, high < count
-        slot = work.known[(key * 2654435761 >> 7) & (len(work.known) - 1)]
-        if lasting and slot[0] == key:
+        key = (group * count * (count + 1) + high * (high + 1)) // 2 + low + 1
+        slot = work.known[key & (len(work.known) - 1)]
+        if high < count and slot[0] == key:
             out[at] = slot[1]
-        elif lasting:  # in a fixed order, so that what is remembered changes no digit
-            multiply(weights, work.terms[low], weighted)
-            slot[0], slot[1], ready = key, dot(weighted, work.terms[high]), False
-            out[at] = slot[1]
-        else:
-            if not ready:
-                multiply(weights, work.terms[one], weighted)
-            out[at], ready = dot(weighted, work.terms[others[at]]), True
+            continue
+        out[at] = weighted_dot(weights, work.terms[low], work.terms[high])
+        if high < count:
+            slot[0], slot[1] = key, out[at]
 
 
 @separate
@@ -86,6 +84,8 @@ def solve(
         out[i] = 1.0 if matrix[i, i] > COLLINEAR * out[i] + 1e-20 else 0.0
         if out[i]:
             sweep(matrix, count + 1, i, 1.0)
+        for j in range(0 if out[i] else count + 1):
+            matrix[i, j] = matrix[j, i] = 0.0
     while True:
         weakest, least = -1, max(matrix[count, count], floor) * math.expm1(price / size)
         for i in range(fixed, count):
@@ -105,12 +105,29 @@ def solve(
 
 
 @separate
+def unexplained(work: Work, weights: np.ndarray, group: int, picks: np.ndarray, term: int) -> float:
+    """A term's residual sum of squares on the `picks` that were last solved for."""
+    products = work.vectors[1]
+    gram(work, weights, group, term, picks, products)
+    whole = left = weighted_dot(weights, work.terms[term], work.terms[term])
+    for i in range(len(picks)):
+        for j in range(len(picks)):
+            left += products[i] * work.matrix[i, j] * products[j]
+    return max(left, COLLINEAR * whole + 1e-30)
+
+
+@separate
 def best_scale(
     terms: Terms, work: Work, weights: np.ndarray, group: int, family: np.ndarray, target: int
 ) -> int:
     """The parents' scale on which a line fits a term best."""
     best, least = 0, np.inf
     for scale in range(3):
+        new = scale == 0
+        for parent in family[1 : family[0] + 1]:
+            new |= terms.scales[parent, scale] != terms.scales[parent, 0]
+        if not new:
+            continue
         count = list_linear(terms, work, family, scale)
         solve(work, weights, group, work.picks[MEAN_TERMS, : count + 1], count, target, 0.0)
         if work.vectors[0, count] < least:
@@ -139,19 +156,13 @@ def select(
 ) -> int:
     """Forward selection for some residuals, from a pool that starts with the `count` chosen."""
     pool, matrix, responses = work.picks[POOL, :pooled], work.matrix, len(residuals)
-    left, floor, squares, weighted = (
-        work.vectors[1],
-        work.vectors[2],
-        work.vectors[3],
-        work.lines[SPARE],
-    )
+    left, floor, squares = work.vectors[1], work.vectors[2], work.vectors[3]
     for at in range(pooled):
         gram(work, weights, group, pool[at], pool[at : at + 1], left[at:])
         floor[at] = 20 * COLLINEAR * left[at] + 1e-20
     size = left[0]
     for k in range(responses):
-        multiply(weights, residuals[k], weighted)
-        squares[k] = dot(weighted, residuals[k]) + 1e-20
+        squares[k] = weighted_dot(weights, residuals[k], residuals[k]) + 1e-20
     cross(weights, work.terms, pool, residuals, work.counting[:responses], matrix, False)
     total = count
     for step in range(min(count + MAX_EXTRA // 2, pooled)):
@@ -258,7 +269,7 @@ def extend(
     """
     pooled, least = pool_curves(terms, work, family, count), 0.7 * price
     for k in range(len(residuals)):
-        work.vectors[3, k] = deviation(weights, residuals[k], 0.0, 1e30)[2] + 1e-20
+        work.vectors[3, k] = weighted_dot(weights, residuals[k], residuals[k]) + 1e-20
     for at in range(3, 3 * family[0] + 3):
         work.picks[FACTORS, at] = terms.low[family[at // 3], at % 3]
     for at in range(3, 3 * family[0]):

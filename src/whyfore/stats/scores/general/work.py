@@ -31,10 +31,10 @@ class Setting(NamedTuple):
 class Screen(NamedTuple):
     """The terms that are tested against a fit's residuals, and their χ²."""
 
-    in_mean: np.ndarray
-    in_spread: np.ndarray
+    tested: np.ndarray
+    in_spread: np.ndarray  # for each of those, 1 if it is tested in the spread as in the mean
     in_products: np.ndarray
-    gains: np.ndarray  # [3, term]: in those three
+    gains: np.ndarray  # [3, term]: in the mean, in the spread, and in a product with a parent
 
 
 class Work(NamedTuple):
@@ -49,7 +49,7 @@ class Work(NamedTuple):
     vectors: np.ndarray
     cells: np.ndarray  # a histogram, or a table of counts
     places: np.ndarray  # [row]: in `cells`
-    known: np.ndarray  # [hash]: a key, and the entry of the Gram matrix that it names
+    known: np.ndarray  # [key, wrapped round]: a key, and the entry of the Gram matrix that it names
     marginals: np.ndarray  # [variable, scale]: the deviance with no parent; NaN until needed
     state: np.ndarray
     products: np.ndarray  # of some lines with others
@@ -75,8 +75,8 @@ def new_screen(terms: Terms) -> Screen:
         mean += range(start, stop if width else min(stop, low[2] + 5))
         spread += range(start, stop) if width else range(low[1], min(stop, low[2] + 1))
         products += range(start, start + min(width, 3)) if width else [low[1]]
-    lists = (np.array(own, np.int64) for own in (mean, spread, products))
-    return Screen(*lists, np.zeros((3, len(terms.values))))  # type: ignore[call-arg]
+    lists = np.array(mean, np.int64), np.isin(mean, spread) * 1.0, np.array(products, np.int64)
+    return Screen(*lists, np.zeros((3, len(terms.values))))
 
 
 def new_work(terms: Terms) -> Work:
