@@ -104,6 +104,27 @@ def test_damaged_entries_are_compiled_again(project):
     assert [run(project) for _ in "12"] == [("1102 1102", True), ("1102 1102", False)]
 
 
+def test_separate_kernels_are_loaded_for_their_callers_or_else_compiled_again(project):
+    (project / "caller.py").write_text("""
+from constants import Pair
+from whyfore.core.compiling import exported, separate
+@separate
+def difference(pair: Pair, more: float) -> tuple[float, bool]:
+    return pair.first - pair.second + more, more > 0
+@separate
+def outer(pair: Pair) -> float:
+    return difference(pair, 2)[0] * difference(pair, 0.5)[1]
+print(exported(outer)(Pair(1, 5)))
+""")
+    assert [run(project) for _ in "12"] == [("-2.0", True), ("-2.0", False)]
+    entries = sorted(project.glob("__pycache__/*.kernel"), key=lambda path: path.stat().st_mtime_ns)
+    assert len(entries) == 2  # each once; that of `exported` lies beside its own source
+    entries[-1].unlink()
+    assert run(project) == ("-2.0", True)
+    edit(project / "constants.py", "first: int\n    second", "second: int\n    first")
+    assert run(project) == ("6.0", True)
+
+
 def test_a_full_disk_costs_only_the_cache(project):
     pytest.importorskip("resource")
     full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))"

@@ -4,12 +4,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import optimize, special, stats
+from sklearn.linear_model import LogisticRegression
 
 import whyfore as wf
+from whyfore.core.compiling import exported
 from whyfore.discovery.preparation import prepare_sample
+from whyfore.stats.scores.general import arithmetic
 from whyfore.stats.scores.registry import make_score
 
 ROWS = 2000
+cross = exported(arithmetic.cross)
 
 
 def gain(**columns):
@@ -82,3 +86,37 @@ def test_a_parent_of_the_spread_alone_gains_the_true_likelihood_ratio(normals):
     expected = 2 * (stats.norm.logpdf(y, 0, np.exp(a / 2)) - np.log(marginal)).sum()
     found, fitted = gain(a=a, y=y)
     assert found == pytest.approx(expected, rel=0.1) and "an uneven spread" in fitted.traits
+
+
+@pytest.mark.parametrize("lefts, rights", [(1, 1), (4, 3), (7, 2), (9, 10)])
+def test_tiled_products_are_those_of_a_matrix_product(lefts, rights):
+    rng = np.random.default_rng(0)
+    lines, weights = rng.normal(size=(12, 4500)).astype("f"), rng.random(4500, "f")
+    a, b, out = rng.integers(12, size=lefts), rng.integers(12, size=rights), np.ones((15, 15))
+    cross(weights, lines, a, lines, b, out, False)
+    assert out[:rights, :lefts] == pytest.approx(lines[b] * weights @ lines[a].T, abs=0.01)
+    cross(weights, lines, a, lines, a, out, True)
+    expected = np.tril(lines[a] * weights @ lines[a].T)
+    assert np.tril(out[:lefts, :lefts]) == pytest.approx(expected, abs=0.01)
+
+
+def test_many_labels_with_several_parents_have_the_likelihood_of_the_multinomial_logit(normals):
+    rng = np.random.default_rng(3)
+    y = (normals.T @ rng.normal(0, 0.6, (3, 12)) + rng.gumbel(size=(ROWS, 12))).argmax(axis=1)
+    best = LogisticRegression(C=1e9, tol=1e-8, max_iter=500).fit(normals.T, y)
+    deviance = -2 * best.predict_log_proba(normals.T)[np.arange(ROWS), y].sum()
+    found = gain(**dict(zip("abc", normals)), y=np.array([*"abcdefghijkl"])[y])[0]
+    assert found == pytest.approx(deviance_alone(y) - deviance - 2.5 * 30, abs=1)
+
+
+def test_a_rating_with_a_label_for_a_parent_has_the_likelihood_of_the_ordered_probit(normals):
+    (a, _, noise), label = normals, np.arange(ROWS) % 7
+    y = np.digitize(a + np.sin(label) + noise, [-1.5, 0, 1])
+
+    def logs(at):
+        cuts, mean = np.r_[-np.inf, at[:3].cumsum(), np.inf], at[3] * a + np.r_[0, at[4:]][label]
+        return np.log(special.ndtr(cuts[y + 1] - mean) - special.ndtr(cuts[y] - mean))
+
+    expected = deviance_alone(y) - least_deviance(logs, [-1.5, 1.5, 1, 1, *np.sin(range(1, 7))])
+    found = gain(a=a, b=np.array([*"pqrstuv"])[label], y=y)[0]
+    assert found == pytest.approx(expected - 2.5 * 5, abs=1)

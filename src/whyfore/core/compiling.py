@@ -1,8 +1,9 @@
 """Hot loops are compiled by Numba once, cached on disk, and run without the GIL.
 
-Only this module reaches past Numba's documented interface, which is why its version is capped:
-to replace the cache (`_Cache`), and for the options of `entry` and `inner`. Nothing is changed for
-other users of Numba. Importing this imports Numba, so light code imports it only where needed.
+Only this module and `references` reach past Numba's documented interface, which is why its version
+is capped: here to replace the cache (`_Cache`), and for the options of kernels that never allocate.
+Nothing is changed for other users of Numba. Importing this imports Numba, so light code imports it
+only where needed.
 """
 
 import gc

@@ -12,6 +12,7 @@ from whyfore.core.compiling import inlined, separate
 from whyfore.stats.scores.memo import Memo, copy_family, recall, toggle
 from whyfore.stats.scores.protocol import Objective
 
+U = np.uint64  # an index of this type is not checked for counting from the end
 UNTIED, WANTED, PARENT = 0, 1, 2
 # Rows of `Ordering.marks`
 POSITION, ORDER, KEPT_ORDER, UNSETTLED, CHANGED, RELATED, SPARE = range(7)
@@ -51,7 +52,7 @@ def draw(state: Ordering, below: int) -> int:
 def refit(memo: Memo, child: int, family: np.ndarray, position: np.ndarray, limit: int) -> int:
     """Grow and shrink a family greedily among the variables before `limit`. Gives its record."""
     for slot in range(family[0], 0, -1):
-        if position[family[slot]] >= limit:
+        if position[U(family[U(slot)])] >= limit:
             toggle(family, family[slot])
     at = recall(memo, child, family)
     cost, ceiling = memo.savings[at], np.inf
@@ -83,10 +84,10 @@ def _best_change(
 ) -> tuple[int, float]:
     """The variable of a record whose saving is greatest between two bounds, or -1; and that."""
     best, most = -1, floor
-    for item in range(at + 1, memo.others[at]):
-        saving = memo.savings[item]
-        if floor < saving < ceiling and position[memo.others[item]] < limit:
-            best, most, floor = memo.others[item], saving, saving + memo.tolerance
+    for item in range(U(at + 1), U(memo.others[at])):
+        saving, other = memo.savings[item], memo.others[item]
+        if floor < saving < ceiling and position[U(other)] < limit:
+            best, most, floor = other, saving, saving + memo.tolerance
     return best, most
 
 
@@ -151,26 +152,28 @@ def bring_together(state: Ordering, first: int, second: int) -> None:
     order, related, spare = marks[ORDER], marks[RELATED], marks[SPARE]
     filled, held = marks[POSITION, first], 0
     start = filled
-    for at in range(start, len(order)):
-        node = order[at]
-        below = node == first
-        for slot in range(1, families[node, 0] + 1):
-            below |= related[families[node, slot]] > 0
-        related[node] = below
-        if below:
-            spare[held], held = node, held + 1
-        else:
-            order[filled], filled = node, filled + 1
+    # Branches here could not be predicted, so each variable is written to both of two lists.
+    for at in range(U(start), U(len(order))):
+        node = U(order[at])
+        below = int(node == U(first))
+        for slot in range(U(1), U(families[node, 0] + 1)):
+            below |= related[U(families[node, slot])]
+        related[node], spare[U(held)], order[U(filled)] = below, node, node
+        held, filled = held + below, filled + 1 - below
     related[second] *= 2
+    between = 0
     for at in range(held - 1, -1, -1):
-        node = spare[at]
+        node = U(spare[U(at)])
         if related[node] == 2:
-            for slot in range(1, families[node, 0] + 1):
-                if related[families[node, slot]]:
-                    related[families[node, slot]] = 2
-    for kind in (2, 1):
-        for at in range(held):
-            if related[spare[at]] == kind:
-                order[filled], filled, related[spare[at]] = spare[at], filled + 1, 0
-    for at in range(start, len(order)):
-        marks[POSITION, order[at]] = at
+            between += 1
+            for slot in range(U(1), U(families[node, 0] + 1)):
+                parent = U(families[node, slot])
+                related[parent] = 2 * (related[parent] > 0)
+    after = filled + between
+    for at in range(U(held)):
+        node = U(spare[at])
+        early = related[node] == 2
+        order[U(filled if early else after)], related[node] = node, 0
+        filled, after = filled + early, after + 1 - early
+    for at in range(U(start), U(len(order))):
+        marks[POSITION, U(order[at])] = at

@@ -93,7 +93,7 @@ def blank_memo(objective: Objective) -> Memo:
 def recall(memo: Memo, child: int, family: np.ndarray) -> int:
     """Where the family's record starts. It may be overwritten by the next call."""
     key = (child + 1) * _MIX
-    for slot in range(1, family[0] + 1):
+    for slot in range(np.uint64(1), np.uint64(family[0] + 1)):
         key = (key ^ (key >> 29) ^ family[slot]) * _MIX
     slots, ring = memo.slots, len(memo.others)
     last = len(slots) - 1

@@ -124,11 +124,19 @@ def _list_parents(
     for slot in range(family[0]):
         parent = family[slot + 1]
         width = starts[parent + 1] - starts[parent]
-        for i in range(width):
-            for j in range(i + 1):
-                scratch.block[i, j] = 0.0
+        if width == 1:
+            without, more = 0.0, 0.0
+            for step in range(first, given):
+                without += inverse[step, first] ** 2
+            for step in range(given, depth):
+                more += inverse[step, first] ** 2
+            change = math.log(1 + more / without)
+        else:
+            for i in range(width):
+                for j in range(i + 1):
+                    scratch.block[i, j] = 0.0
+            change = _log_ratio(scratch.block, inverse, first, width, given, depth, 1.0)
         request.others[slot] = parent
-        change = _log_ratio(scratch.block, inverse, first, width, given, depth, 1.0)
         request.savings[slot] = size * change
         first += width
 
