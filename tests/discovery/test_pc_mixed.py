@@ -1,5 +1,8 @@
 """PC on mixed, incomplete, clustered and experimental tables, and at hubs."""
 
+import random
+from itertools import permutations
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +11,9 @@ from scipy.special import expit
 
 import whyfore as wf
 from benchmarks.survey_data import survey
+from tests.discovery.constraint_oracles import exact_problem, from_answers, from_oracle
+from tests.graph import oracles
+from whyfore.discovery.constraint import fci, pc
 from whyfore.discovery.constraint.interventions import choose_test
 from whyfore.discovery.constraint.skeleton import Skeleton
 from whyfore.discovery.learner import Problem
@@ -21,12 +27,13 @@ def pairs(edges):
     return {frozenset((edge[0], edge[-1])) for edge in edges}
 
 
-@pytest.mark.parametrize("room", [0, 10**6])
+@pytest.mark.parametrize("room", [0, 600, 10**6])
 def test_blocks_give_the_canonical_correlations_of_the_complete_cases(room, monkeypatch):
     monkeypatch.setattr(blocks, "_CELLS_KEPT", room)
     rng, levels = np.random.default_rng(0), np.array([3, 4, 5, 3, 2, 3])
     values = rng.integers(levels, size=(900, 6)).astype(float)
     values[:, 2:][rng.random((900, 4)) < 0.2] = np.nan
+    values[:90, 2:4] = values[90:150, [0, 4]] = np.nan  # questions that are skipped together
     counts = rng.integers(1, 4, 900)
     test = Additive(Sample(tuple("abcdef"), values, levels, counts))
     repeated = values.repeat(counts, axis=0)
@@ -150,3 +157,74 @@ def test_a_hub_keeps_its_edges_among_mixed_and_incomplete_columns():
     frame = frame.assign(**{f"X{leaf}": frame[f"X{leaf}"] > 0 for leaf in range(1, 30, 3)})
     frame["X2"] = frame["X2"].mask(rng.random(2000) < 0.1)
     assert truth <= pairs(wf.discover(frame, "pc").graph.edges)
+
+
+def test_a_common_child_does_not_cancel_an_edge_at_a_hub():
+    """Given C alone, H and Y are uncorrelated; given P or Q too they are not."""
+    p, q, h, y, c, *noise = np.random.default_rng(0).normal(size=(12, 4000))
+    y = y + 0.5 * h + 1.2 * p + 0.9 * q
+    frame = pd.DataFrame({"P": p, "Q": q, "H": h, "Y": y, "C": y + h / 6.5 + c})
+    frame = frame.assign(**{f"L{leaf}": 0.3 * h + own for leaf, own in enumerate(noise)})
+    assert wf.independence(frame, "H", "Y", ["C"]).p_value > 0.01
+    found = wf.discover(frame, "pc")
+    assert pairs(found.graph.edges) == pairs(
+        ["PY", "QY", "HY", "HC", "YC", *(("H", n) for n in frame.columns[5:])]
+    )
+    assert "hub" in found.why("H", "Y")
+
+
+def test_exact_covariances_restore_no_true_spouses():
+    rng = random.Random(0)
+    for seed in range(20):
+        dag = oracles.random_graph(rng, 11, 0.3)
+        assert pc.learn(exact_problem(dag, seed)).graph == dag.cpdag()
+
+
+def test_a_near_tie_at_a_hub_makes_no_v_structure():
+    def p_value(a, b, given):
+        if "H" in (a, b):
+            return 0.0
+        return 0.3 if "H" in given else 0.9 * ({a, b} == {"A", "B"})
+
+    assert {edge[1] for edge in from_answers(pc, "ABCDEFH", p_value).graph.edges} == {"--"}
+
+
+@pytest.mark.parametrize("method", ["pc", "fci"])
+@pytest.mark.parametrize("test", ["fisher-z", "mixed", "rff"])
+def test_a_later_tier_cancels_no_edge(method, test):
+    a, x, y = np.random.default_rng(0).normal(size=(3, 600))
+    frame = pd.DataFrame({"A": a, "X": a + x, "Y": a + (a + x) + y})
+    assert wf.independence(frame, "A", "X", ["Y"]).p_value > 0.01
+    knowledge = wf.Knowledge(tiers=[["A"], ["X"], ["Y"]])
+    assert len(wf.discover(frame, method, test=test, knowledge=knowledge).graph.edges) == 3
+
+
+def test_true_knowledge_of_ancestors_leaves_the_skeleton_of_fci():
+    rng = random.Random(0)
+    for _ in range(150):
+        whole = oracles.random_graph(rng, 7, 0.4)
+        dag = wf.Graph.from_edges(whole.edges, whole.nodes, latent=rng.sample(whole.nodes, 2))
+        forbidden = [
+            (a, b)
+            for a, b in permutations(dag.observed, 2)
+            if rng.random() < 0.8 and b not in oracles.descendants(dag.edges, [a])
+        ]
+        found = from_oracle(fci, dag, wf.Knowledge(forbidden=forbidden)).graph
+        assert pairs(found.edges) == pairs(dag.pag().edges)
+
+
+@pytest.mark.parametrize("test", ["fisher-z", "g2", "mixed"])
+def test_a_mostly_missing_condition_removes_only_the_edge_that_it_explains(test):
+    rng = np.random.default_rng(0)
+    a, flips = rng.random(6000) < 0.5, rng.random((4, 6000)) < [[0.45], [0.1], [0.1], [0.1]]
+    frame = pd.DataFrame({"A": a, "B": a ^ flips[0], "M": a ^ flips[1]})
+    frame = frame.assign(C=frame["M"] ^ flips[2], M=frame["M"].mask(np.arange(6000) >= 200))
+    found = wf.discover(frame, "pc", test=test).graph
+    assert pairs(found.edges) == pairs(["AB", "AM", "MC"])
+
+
+def test_survey_weights_given_as_counts_are_noted():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(300, 3)), columns=list("abc"))
+    table = wf.read_table(frame.assign(w=rng.integers(200, 900, 300)), weights="w")
+    assert "duplicate-rows" in [note.code for note in wf.discover(table, "pc").notes]

@@ -86,20 +86,23 @@ def serial_note(sample: Sample) -> list[Note]:
 def _repeats_note(sample: Sample) -> list[Note]:
     """A sentence if many rows recur, although their numbers are too fine to agree by chance."""
     numbers = np.flatnonzero(~sample.discrete)[:10]
-    if sample.counts is not None or len(numbers) < 2:
+    if len(numbers) < 2:
         return []
-    head = sample.values[:_MOST_COMPARED]
-    if len(np.unique(head[:, numbers[0]])) > 0.95 * len(head):
+    head, counts = sample.values[:_MOST_COMPARED], sample.weights[:_MOST_COMPARED]
+    if len(np.unique(head[:, numbers[0]])) > 0.95 * counts.sum():
         return []
     frame = pd.DataFrame(head[:, numbers]).dropna()
-    copies = frame.value_counts(sort=False)
+    copies = pd.Series(counts)[frame.index].groupby([frame[c] for c in frame], sort=False).sum()
     fine = (frame.nunique() > 0.9 * len(copies)).sum()
-    if len(copies) < _MANY_VALUES / 2 or fine < 2 or (copies > 1).mean() < 0.1:
+    if len(copies) < _MANY_VALUES / 2 or fine < 2 or (copies >= 2).mean() < 0.1:
         return []
+    cause, advice = "as after a join or a bootstrap", "Keep one row for each observation."
+    if sample.counts is not None:
+        cause, advice = "as `weights` are read as counts", "If they are survey weights, omit them."
     text = (
-        f"Duplicate rows: {1 - len(copies) / len(frame):.0%} of the rows repeat another's numbers, "
-        "as after a join or a bootstrap. Each counts as new evidence, which makes false edges and "
-        "directions. Keep one row for each observation."
+        f"Duplicate rows: {1 - len(copies) / copies.sum():.0%} of the rows repeat another's "
+        f"numbers, {cause}. Each counts as new evidence, which makes false edges and directions. "
+        f"{advice}"
     )
     return [Note("duplicate-rows", text)]
 

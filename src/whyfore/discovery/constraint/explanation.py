@@ -95,6 +95,11 @@ class Explanation:
                 return f"The knowledge requires {names[a]} -> {names[b]}."
         if (pair := (min(x, y), max(x, y))) not in skeleton.pairs():
             return f"A test separated {names[x]} and {names[y]}, but the other edges rule that out."
+        if pair[0] * skeleton.size + pair[1] in skeleton.restored:
+            return (
+                f"A test separated {names[x]} and {names[y]}, but one is a hub, where paths easily "
+                "cancel, and they are clearly dependent given the Markov blanket of one of them."
+            )
         largest = skeleton.p_values[skeleton.pairs().index(pair)]
         largest = max(largest, skeleton.test(x, y).p_value)
         return (

@@ -103,7 +103,7 @@ def _is_needed(skeleton: Skeleton, a: int, b: int, c: int) -> bool | None:
     given = skeleton.separator(a, c)
     if given is None:
         return None
-    if b not in given and len(given) >= skeleton.max_depth:
+    if b not in given and (len(given) >= skeleton.max_depth or not skeleton.may_separate(b, a, c)):
         return False
     without, within = (skeleton.test(a, c, nodes) for nodes in ({*given} - {b}, {*given, b}))
     return within.p_value * bool(within.dof) >= without.p_value

@@ -17,6 +17,7 @@ from whyfore.stats.independence.blocks import DETERMINED
 def search_gaussian(
     correlation: np.ndarray,
     rows: float,
+    later: np.ndarray,
     searches: tuple[np.ndarray, ...],
     smallest: int,
     best: tuple[np.ndarray, ...],
@@ -55,6 +56,8 @@ def search_gaussian(
                 _condition(
                     correlation[nodes[added]], nodes, added, depth, factor, covariances, variances
                 )
+                if len(later) and later[nodes[added], centres[search]]:
+                    _bar(later[nodes[added]], nodes, variances[depth + 1])
                 inside[nodes[added]] = 1
                 depth += 1
                 path[depth] = added + 1
@@ -97,6 +100,13 @@ def _condition(
         variances[depth + 1, slot] = variances[depth, slot] - row[slot] * row[slot]
     variances[depth + 1, width] = variances[depth, width] - shared * shared
     variances[depth + 1, added] = 0
+
+
+@inlined
+def _bar(barred: np.ndarray, nodes: np.ndarray, variances: np.ndarray) -> None:
+    """Leave these members no variance, so that no larger set is tried on them either."""
+    for slot in range(len(nodes)):
+        variances[slot] *= not barred[nodes[slot]]
 
 
 @kernel

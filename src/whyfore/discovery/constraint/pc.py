@@ -13,6 +13,7 @@ from whyfore.discovery.constraint.directions import Directions
 from whyfore.discovery.constraint.explanation import Explanation
 from whyfore.discovery.constraint.interventions import choose_test, intervention_arrows
 from whyfore.discovery.constraint.skeleton import Skeleton
+from whyfore.discovery.constraint.spouses import restore_false_spouses
 from whyfore.discovery.constraint.v_structures import unshielded_triples
 from whyfore.discovery.learner import Found, Problem
 from whyfore.graph.graph import ARROW, TAIL, Graph
@@ -33,6 +34,7 @@ def learn(
 
 def orient(skeleton: Skeleton) -> Found:
     problem, names = skeleton.problem, skeleton.problem.sample.names
+    restore_false_spouses(skeleton)
     known, notes = _known_arrows(skeleton)
     directions = Directions(skeleton.size, skeleton.pairs())
     directions.direct(*known)

@@ -52,6 +52,7 @@ class _PossibleDSep:
 
     def __init__(self, skeleton: Skeleton, triples: Triples) -> None:
         self.adjacent = [dict.fromkeys(near) for near in skeleton.neighbours().lists()]
+        self.may_separate = skeleton.may_separate
         self.heads: set[tuple[int, int]] = set()
         for a, b, c, margin in triples.surest_first():
             if margin <= 0 or {(a, b), (c, b)} <= self.heads:
@@ -73,7 +74,8 @@ class _PossibleDSep:
         above_x, above_y = self.above[x], self.above[y]
 
         def counts(node: int) -> bool:
-            return node not in (x, y) and (node in above_x or node in above_y)
+            above = node in above_x or node in above_y
+            return above and node not in (x, y) and self.may_separate(node, x, y)
 
         found = dict.fromkeys(filter(counts, self.adjacent[x]))
         # x points at the first collider, which can then only be an ancestor of y.

@@ -23,6 +23,7 @@ from whyfore.stats.independence.testing import IndependenceTest
 from whyfore.stats.independence.unintervened import Unintervened
 
 NONE = -1
+NO_ORDER = np.zeros((0, 0), bool)
 _GAUSSIAN_BUDGET = 2_000_000
 _BATCH = 30_000_000  # Gaussian tests, or as much work, between reports of progress
 
@@ -87,14 +88,18 @@ def best_sets(
     label: str,
     jobs: int | None,
     enough: float = 1.0,
+    later: np.ndarray = NO_ORDER,
 ) -> Best:
-    """The best sets of these sizes. A slow test stops at the first p-value above `enough`."""
+    """The best sets of these sizes. A slow test stops at the first p-value above `enough`.
+
+    No pair is tested given a node that is `later` than both; see `non_ancestors`.
+    """
     slots, deepest = len(searches.members), sizes[-1]
     best = Best(np.full((2, slots), -1.0), np.full((2, slots, deepest), NONE, np.int32))
     active = np.flatnonzero(searches.pools >= sizes[0])
     # Small searches first: an edge that one of them removes is spared the large one.
     active = active[np.argsort(searches.pools[active], kind="stable")]
-    task = tuple(searches), sizes[0], tuple(best)
+    task = later, tuple(searches), sizes[0], tuple(best)
     inner, tested, in_turn = test, np.arange(len(test.sample.names)), np.zeros(slots, bool)
     centres = np.repeat(searches.centres, np.diff(searches.starts))
     if isinstance(test, Unintervened):
@@ -116,24 +121,17 @@ def best_sets(
     if len(slow):
         # Each set is taken up once, for all who want it, as its regression is most of the cost.
         wanted = _searches_by_set(searches, slow.tolist(), sizes).items()
-        parallel_map(partial(_try_set, test, searches, enough, best), wanted, 1, label)
+        parallel_map(partial(_try_set, test, searches, enough, later, best), wanted, 1, label)
     if isinstance(inner, FisherZ):
         incomplete = inner.sample.incomplete[tested]
         active, whole = split(active, incomplete[centres] | incomplete[searches.members])
         run(whole, 1, search_gaussian, inner.sample.correlation, inner.sample.size)
     if isinstance(inner, GSquared):
         tables = inner.codes, inner.counts, inner.levels, inner.radices, inner.sample.size
-        run(
-            active,
-            max(inner.codes.shape[1] / 10, 200),
-            search_subsets,
-            tables,
-            None,
-            tested,
-            enough,
-        )
+        cost = max(inner.codes.shape[1] / 10, 200)
+        run(active, cost, search_subsets, tables, None, tested, inner.filled, enough)
     elif isinstance(inner, FisherZ | Additive) and len(active):
-        run(active, 500, search_subsets, None, inner.blocks.data, tested, enough)
+        run(active, 500, search_subsets, None, inner.blocks.data, tested, inner.filled, enough)
     return best
 
 
@@ -155,6 +153,7 @@ def _try_set(
     test: IndependenceTest,
     searches: Searches,
     enough: float,
+    later: np.ndarray,
     best: Best,
     wanted: tuple[tuple[int, ...], list[int]],
 ) -> None:
@@ -169,7 +168,8 @@ def _try_set(
         members, needed = searches.members[span].tolist(), ROWS_PER_CELL * cells * levels[centre]
         for slot, member, p_value in zip(count(span.start), members, largest.tolist()):
             sparse = needed and needed * levels[member] > test.sample.size
-            if p_value <= enough and member not in given and not sparse:
+            barred = len(later) and any(later[z, centre] and later[z, member] for z in given)
+            if p_value <= enough and member not in given and not (sparse or barred):
                 slots.append(slot)
                 pairs.append((centre, member))
     for slot, outcome in zip(slots, test.each(pairs, given)):

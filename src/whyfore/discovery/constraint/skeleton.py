@@ -11,18 +11,21 @@ import numpy as np
 
 from whyfore.core.errors import WhyforeError, require_between, require_whole
 from whyfore.discovery.constraint.blankets import markov_blankets, searches_for
+from whyfore.discovery.constraint.non_ancestors import non_ancestors
 from whyfore.discovery.constraint.separating_sets import (
     NONE,
+    Best,
     Searches,
     affordable,
     best_sets,
     is_gaussian,
 )
+from whyfore.discovery.constraint.subsets import FEW_LEFT
 from whyfore.discovery.learner import Problem
 from whyfore.stats.independence.testing import IndependenceTest, Outcome, Pairs
 
 MAX_DEPENDENT_PAIRS = 20_000_000
-_MOST_INVERTED = 4_000
+MOST_INVERTED = 4_000
 _MOST_SHARED = 4
 # A hub has so many neighbours, or so many variables that are this close to it.
 _HUB, _CLOSE = 10, 0.8
@@ -56,6 +59,7 @@ class Skeleton:
         p_values: for each edge, the largest over the sets tried on it so far.
         confirmed: the outcomes of the pairs that only a test's more careful form separated.
         crowded: the nodes for which only the most promising sets could be tried.
+        restored: the keys of the pairs at hubs whose separation was overruled.
     """
 
     def __init__(
@@ -71,6 +75,7 @@ class Skeleton:
         self._clusters = clusters if clusters is not None and clusters.any() else None
         self._confirms = test.name == "mixed" or self._clusters is not None
         self.problem, self.test, self.alpha = problem, test, float(alpha)
+        self._later = non_ancestors(problem)
         self.max_depth = self.size if max_depth is None else max_depth
         self.edges = self._dependent = self._with_required(test.dependent_pairs(self.alpha))
         if len(self.edges.first) > MAX_DEPENDENT_PAIRS:
@@ -81,6 +86,7 @@ class Skeleton:
         self.p_values = np.zeros(len(self.edges.first))
         self.removed: list[Removed] = []
         self.crowded: set[int] = set()
+        self.restored: set[int] = set()
         self.confirmed: dict[tuple[int, int], Outcome] = {}
         self._closest: dict[int, tuple[int, ...]] = {}  # by key, the set with the largest p-value
         for depth in range(1, self.max_depth + 1):
@@ -131,7 +137,7 @@ class Skeleton:
     def _precision(self) -> np.ndarray | None:
         """Partial correlations given all else, which pick a node's own causes from a crowd."""
         sample = self.problem.sample
-        if self.size > _MOST_INVERTED or (sample.levels > 2).any():
+        if self.size > MOST_INVERTED or (sample.levels > 2).any():
             return None
         ridge = self.size / sample.size / 10 * np.eye(self.size)
         inverse = np.linalg.inv(sample.correlation + ridge)
@@ -156,12 +162,19 @@ class Skeleton:
         self.try_sets(searches, depth, "sets", around.edges)
         return True
 
+    def may_separate(self, node: int, x: int, y: int) -> bool:
+        """Whether the knowledge lets `node` be an ancestor of x or y."""
+        return not (len(self._later) and self._later[node, x] and self._later[node, y])
+
+    def best_sets(self, searches: Searches, sizes: range, label: str, enough: float = 1.0) -> Best:
+        return best_sets(self.test, searches, sizes, label, self.problem.jobs, enough, self._later)
+
     def try_sets(
         self, searches: Searches, depth: int, kind: str, edges: np.ndarray, at: Any = np.s_[:]
     ) -> None:
         """Try the sets of one size, and drop those `edges`, of the members `at`, that they cut."""
         label, sizes = f"Testing {kind} of {depth}", range(depth, depth + 1)
-        best = best_sets(self.test, searches, sizes, label, self.problem.jobs, self.alpha)
+        best = self.best_sets(searches, sizes, label, self.alpha)
         self._cut(edges, best.p_values[0, at], best.sets[0, at])
 
     def _cut(self, edges: np.ndarray, p_values: np.ndarray, sets: np.ndarray) -> None:
@@ -210,16 +223,18 @@ class Skeleton:
             return
         searches = searches_for(plan)
         sizes = range(min(searches.pools.max(), self.max_depth) + 1)
-        best = best_sets(self.test, searches, sizes, "Testing at hubs", self.problem.jobs)
+        best = self.best_sets(searches, sizes, "Testing at hubs")
         p_values, sets = best.p_values[0], best.sets[0]
         keys = self.keys(np.repeat(searches.centres, np.diff(searches.starts)), searches.members)
         # To overrule the test that removed an edge, the evidence must be far stronger than usual.
         back = keys[(p_values >= 0) & (p_values <= self.alpha**2)]
-        self._restore(np.setdiff1d(back, keys[p_values > self.alpha]))
+        self.restore(np.setdiff1d(back, keys[p_values > self.alpha]))
         joined, edges = _find(self.keys(*self.edges[:2]), keys)
         self._cut(edges, p_values[joined], sets[joined])
 
-    def _restore(self, keys: np.ndarray) -> None:
+    def restore(self, keys: np.ndarray) -> None:
+        """Join these pairs again. Each must be dependent given nothing."""
+        self.restored.update(keys[~np.isin(keys, self.keys(*self.edges[:2]))].tolist())
         now, every = self.keys(*self.edges[:2]), self.keys(*self._dependent[:2])
         kept = np.isin(every, np.append(now, keys))
         p_values = np.zeros(np.count_nonzero(kept))
@@ -238,11 +253,14 @@ class Skeleton:
 
             tests.append(Clustered(self.test, self._clusters))
         p_values, sets = self.p_values.copy(), np.full((len(self.p_values), 1), NONE)
+        # A condition that lacks many rows would remove edges through loss of power alone.
+        full = {*np.flatnonzero(self.test.filled >= FEW_LEFT).tolist()}
         for edge, (x, y) in enumerate(self.pairs()):
             if required is not None and (required[x, y] or required[y, x]):
                 continue
-            closest = tuple(sorted({*self._closest.get(x * self.size + y, ())} - {NONE}))
-            shared = tuple(sorted({*around[x]} & {*around[y]}))[: min(self.max_depth, _MOST_SHARED)]
+            closest = tuple(sorted(full & {*self._closest.get(x * self.size + y, ())}))
+            common = (z for z in full & {*around[x]} & {*around[y]} if self.may_separate(z, x, y))
+            shared = tuple(sorted(common))[: min(self.max_depth, _MOST_SHARED)]
             for test in tests:
                 found = test.confirm(x, y, closest, shared, self.alpha)
                 if found and len(given := found[0]) <= self.max_depth:
@@ -270,12 +288,17 @@ class Skeleton:
 
     def separator(self, a: int, b: int) -> tuple[int, ...] | None:
         """The separating set of two nodes, or None if none was found."""
-        key = self.keys(np.array([a]), np.array([b]))
+        given = self.separators(np.array([a]), np.array([b]))[0]
+        return given if given is not None or self.test(a, b).p_value <= self.alpha else ()
+
+    def separators(self, a: np.ndarray, b: np.ndarray) -> list[tuple[int, ...] | None]:
+        """The set that removed each pair's edge; None for a pair that never had one, or has."""
+        keys, sets = self.keys(a, b), dict[int, tuple[int, ...]]()
         for removed in self.removed:
-            found, places = _find(removed.keys, key)
-            if found[0]:
-                return tuple(node for node in removed.sets[places[0]].tolist() if node != NONE)
-        return () if self.test(a, b).p_value > self.alpha else None
+            found, places = _find(removed.keys, keys)
+            for key, nodes in zip(keys[found].tolist(), removed.sets[places].tolist()):
+                sets[key] = tuple(node for node in nodes if node != NONE)
+        return [sets.get(key) for key in keys.tolist()]
 
 
 def _find(ordered: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

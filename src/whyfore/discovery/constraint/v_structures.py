@@ -6,6 +6,8 @@ The margin is the log of the ratio between the best p-value without b and the be
 
 The p-values of tests with many degrees of freedom vary more from set to set, and a false collider
 can direct a whole component. So under any test but Fisher's z, a collider must win by two to one.
+At a hub, some of the many triples favour a collider by accident. So where most of a node's triples
+are not v-structures, a collider must overcome those odds, if they are longer.
 """
 
 from collections.abc import Iterator
@@ -13,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whyfore.discovery.constraint.separating_sets import Searches, affordable, best_sets
+from whyfore.discovery.constraint.separating_sets import Searches, affordable
 from whyfore.discovery.constraint.skeleton import Skeleton
 
 _LEAST_P = 1e-300
@@ -57,7 +59,7 @@ def unshielded_triples(skeleton: Skeleton) -> Triples:
     pools = affordable(test, degrees, walks, depth)
     centres, twins = np.arange(skeleton.size), np.arange(len(members))
     searches = Searches(centres, starts, members, pools, degrees, pivots, twins)
-    best = best_sets(test, searches, range(depth + 1), "Testing triples", skeleton.problem.jobs)
+    best = skeleton.best_sets(searches, range(depth + 1), "Testing triples")
 
     order = np.lexsort((a > c, skeleton.keys(a, c) * skeleton.size + b))
     one_way, other_way = order[::2], order[1::2]
@@ -67,5 +69,8 @@ def unshielded_triples(skeleton: Skeleton) -> Triples:
     sides = holds.astype(int), np.arange(len(a))
     p_values[sides] = np.maximum(p_values[sides], recorded)
     without, within = np.log(np.maximum(p_values, _LEAST_P))
-    margins = without - within - (1e-6 if test.name == "fisher-z" else np.log(2))
+    least_odds = 1 + 1e-6 if test.name == "fisher-z" else 2
+    wins = without - within > np.log(least_odds)
+    colliders, others = (np.bincount(b, mask)[b] for mask in (wins, ~wins))
+    margins = without - within - np.log(np.maximum(others / (colliders + 1), least_odds))
     return Triples(a, b, c, np.where(p_values.max(axis=0) > skeleton.alpha, margins, 0.0))

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _MOST_TERMS, _MOST_LEVELS, _MOST_RANKS = 8, 100, 12
 _SMOOTH_TERMS, _WEIGHT_OF_CURVES = 3, 0.25
 _FEATURES_AFFORDED = 4_000
-_SMALL_EFFECT, _SHRUNK, _FELL = 0.05, 1 / 3, 0.45
+_SMALL_EFFECT, _SHRUNK, _FELL, _SLIPPED = 0.05, 1 / 3, 0.45, 0.8
 
 
 class Additive(IndependenceTest):
@@ -45,6 +45,8 @@ class Additive(IndependenceTest):
                 sizes = np.bincount(values[seen].astype(np.intp), counts[seen], levels)
                 blocks.append(_contrasts(sizes) if ordinal else _indicators(sizes, most))
         self.blocks = Blocks(sample, blocks)
+        if sample.has_missing:  # tests on different rows cannot share a factorisation
+            self.budget //= 4
         self._rare = np.array([block.weights[0] < 1 for block in blocks])
         self._coarse = (sample.levels == 0) | (sample.levels > [b.width + 1 for b in blocks])
 
@@ -82,7 +84,7 @@ class Additive(IndependenceTest):
                 and coarse
                 and _fell(self(x, y, conditions), careful, alpha)
             ):
-                careful = self._mixed.by_regression(x, y, conditions, finely=True)
+                careful = self._mixed.refined(x, y, conditions, careful)
             if careful.dof and careful.p_value > alpha:
                 return conditions, careful
         return None
@@ -101,8 +103,9 @@ class Additive(IndependenceTest):
 def _fell(quick: Outcome, careful: Outcome, alpha: float) -> bool:
     """Whether most of a very clear dependence has gone."""
     weaker = careful.p_value > max(quick.p_value**0.6, 1e-75)
-    smaller = abs(careful.effect_size) < _FELL * abs(quick.effect_size)
-    return quick.p_value < alpha**9 and (weaker or smaller)
+    # The careful test's robust variance alone can raise the p-value, so the effect must fall too.
+    share = _SLIPPED if weaker else _FELL
+    return quick.p_value < alpha**9 and abs(careful.effect_size) < share * abs(quick.effect_size)
 
 
 def _curves(values: np.ndarray, counts: np.ndarray, terms: int) -> Block:

@@ -21,6 +21,7 @@ from whyfore.stats.smoothing import gram
 DETERMINED = 1e-11
 NEARLY_ONE = 1 - 1e-15
 _CELLS_AT_ONCE, _CELLS_KEPT = 1 << 21, 1 << 24
+_MOST_PATTERNS, _COMMON = 62, 20
 
 
 class Block(NamedTuple):
@@ -44,7 +45,9 @@ class Blocks:
     `data`, for the compiled functions, holds: the Gram matrix; where each variable's features
     start, and how many are tested; each feature's weight, and whether it is a curve; the incomplete
     rows' features and counts; which of those rows each variable lacks, as starts and a list; and,
-    if there is room, the Gram matrix of each such list, with its place for each variable.
+    if there is room, the Gram matrix of each such list, with its place for each variable. Rows
+    that lack the same several variables, as when questions are skipped together, are kept apart:
+    last come each such pattern's Gram matrix, and for each variable a bit for each that lacks it.
     """
 
     def __init__(self, sample: Sample, blocks: Sequence[Block]) -> None:
@@ -55,13 +58,20 @@ class Blocks:
             weights[start : start + len(block.weights)] = block.weights
             curves[start + 1 : start + block.width] = block.curved
         sums, rows, counts, missing = _sums(sample, blocks, starts)
+        patterns = _common_patterns(missing)[: min(_CELLS_KEPT // sums.size, _MOST_PATTERNS)]
+        skipped, bits = np.empty((len(patterns), *sums.shape)), np.zeros(len(blocks), np.int64)
+        for place, own in enumerate(patterns):
+            skipped[place] = gram(rows[own], counts[own])
+            bits[missing[own[0]]] |= 1 << place
+            missing[own] = False
         lacking = np.cumsum([0, *missing.sum(axis=0)]), np.nonzero(missing.T)[1].copy()
         lost = np.empty((0, *sums.shape))
         if sample.incomplete.sum() * sums.size <= _CELLS_KEPT:
             parts = [gram(rows[own], counts[own]) for own in missing.T[sample.incomplete]]
             lost = np.array(parts).reshape(-1, *sums.shape)
         places = np.cumsum(sample.incomplete) - 1
-        self.data = sums, starts, tested, weights, curves, rows, counts, *lacking, lost, places
+        incomplete = rows, counts, *lacking, lost, places, skipped, bits
+        self.data = sums, starts, tested, weights, curves, *incomplete
 
     def figures(self, x: int, others: np.ndarray, given: Sequence[int] = ()) -> np.ndarray:
         """A row of an `Outcome`'s fields for x with each of the others."""
@@ -95,13 +105,25 @@ def _sums(sample: Sample, blocks: Sequence[Block], starts: np.ndarray) -> tuple[
     return sums, rows, sample.weights[incomplete].astype(float), missing[incomplete]
 
 
+def _common_patterns(missing: np.ndarray) -> list[np.ndarray]:
+    """The rows of each pattern of several missing cells that many share, commonest first."""
+    rows = np.flatnonzero(missing.sum(axis=1) > 1)
+    if len(rows) < _COMMON:
+        return []
+    packed = np.ascontiguousarray(np.packbits(missing[rows], axis=1))
+    keys = packed.view(f"V{packed.shape[1]}")[:, 0]
+    _, which, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+    commonest = np.argsort(-sizes, kind="stable")[:_MOST_PATTERNS]
+    return [rows[which == pattern] for pattern in commonest if sizes[pattern] >= _COMMON]
+
+
 @kernel
 def workspace(data: tuple, variables: int) -> tuple:
     """Room for tests of up to so many variables. Each test reuses what it shares with the last.
 
     It holds: the Cholesky factor; its scales, and one row's features; the features in use; the
-    last test's columns, where each ends, and its numbers of columns and of rows dropped; and those
-    rows, with how often to subtract each, and a tally for all.
+    last test's columns, where each ends, its numbers of columns and of rows dropped, and its
+    patterns; and those rows, with how often to subtract each, and a tally for all.
     """
     starts, rows, widest = data[1], len(data[6]), 1
     for column in range(len(starts) - 1):
@@ -180,7 +202,10 @@ def _gather(data: tuple, work: tuple, columns: np.ndarray) -> int:
     """Put the test's sums of products in `work`. Gives the first row that the last test lacks."""
     sums, starts, tested, lacking = data[0], data[1], data[2], data[7]
     factor, features, last, ends, sizes = work[0], work[2], work[3][0], work[3][1], work[3][2]
-    count, same, fresh = len(columns), 0, sizes[0] != len(columns)
+    count, same, patterns = len(columns), 0, 0
+    for column in columns:
+        patterns |= data[12][column]
+    fresh, sizes[2] = sizes[0] != count or sizes[2] != patterns, patterns
     while same < count - 1 and last[same] == columns[same]:
         same += 1
     for place in range(same, count):
@@ -232,14 +257,14 @@ def _list_incomplete(data: tuple, columns: np.ndarray, dropped: np.ndarray) -> i
 def _subtract_incomplete(
     data: tuple, work: tuple, columns: np.ndarray, first: int, size: int
 ) -> None:
-    rows, counts, lacking, _, lost, places = data[5:]
+    rows, counts, lacking, _, lost, places, skipped, _ = data[5:]
     factor, line, features, dropped = work[0], work[1][1], work[2], work[4]
     for column in columns:
         if len(lost) and lacking[column + 1] > lacking[column]:
-            for i in range(first, size):
-                target, source = factor[i], lost[places[column], features[i]]
-                for j in range(i + 1):
-                    target[j] -= source[features[j]]
+            _subtract(factor, lost[places[column]], features, first, size)
+    for pattern in range(len(skipped)):
+        if work[3][2, 2] >> pattern & 1:
+            _subtract(factor, skipped[pattern], features, first, size)
     for entry in range(work[3][2, 1]):
         source, weight = rows[dropped[0, entry]], dropped[1, entry] * counts[dropped[0, entry]]
         for j in range(size):
@@ -249,6 +274,16 @@ def _subtract_incomplete(
                 target, value = factor[i], weight * line[i]
                 for j in range(i + 1):
                     target[j] -= value * line[j]
+
+
+@_fast
+def _subtract(
+    factor: np.ndarray, sums: np.ndarray, features: np.ndarray, first: int, size: int
+) -> None:
+    for i in range(first, size):
+        target, source = factor[i], sums[features[i]]
+        for j in range(i + 1):
+            target[j] -= source[features[j]]
 
 
 @_fast

@@ -4,7 +4,7 @@ Both variables are regressed on the conditions, and their residuals are tested f
 in the generalised covariance measure (Shah and Peters 2020, doi:10.1214/19-AOS1857). It holds its
 level if either regression is right. A category enters as its indicators. A number enters as its
 residual and, at less weight, that residual's size, which shows a U shape or heteroskedasticity.
-A rejection may be confirmed on many more terms. Among categorical variables alone, the test is G².
+A rejection may be confirmed on more terms. Among categorical variables alone, the test is G².
 """
 
 import math
@@ -28,7 +28,8 @@ from whyfore.stats.strata import strata
 _WEIGHT_OF_SIZE = 0.5
 _TRUST_IN_SPREADS = 0.85  # so that the floor on the null mean binds only when the rows mislead
 _ROWS_PER_TERM = 5
-_TERMS, _MANY_TERMS = 30, 400
+_TERMS, _MORE_TERMS = 30, (100, 400)
+_STILL_FALLING = 0.9
 _KEPT_NUMBERS = 10_000_000
 
 
@@ -55,14 +56,20 @@ class Mixed(IndependenceTest):
             return self._g_squared.compute(x, y, tuple(places))
         outcome = self.by_regression(x, y, given)
         if outcome.p_value < self.confirm_below and not self.sample.levels[list(given)].all():
-            return self.by_regression(x, y, given, finely=True)
+            return self.refined(x, y, given, outcome)
         return outcome
 
-    def by_regression(
-        self, x: int, y: int, given: tuple[int, ...], finely: bool = False
-    ) -> Outcome:
-        """The test on few terms or on many, even where all the variables are categorical."""
-        return self._test(x, y, self._fit(x, y, given, _MANY_TERMS if finely else _TERMS))
+    def by_regression(self, x: int, y: int, given: tuple[int, ...], terms: int = _TERMS) -> Outcome:
+        """The test, even where all the variables are categorical."""
+        return self._test(x, y, self._fit(x, y, given, terms))
+
+    def refined(self, x: int, y: int, given: tuple[int, ...], outcome: Outcome) -> Outcome:
+        """The test again on ever more terms, for as long as they explain the dependence away."""
+        for terms in _MORE_TERMS:
+            before, outcome = outcome, self.by_regression(x, y, given, terms)
+            if abs(outcome.effect_size) > _STILL_FALLING * abs(before.effect_size):
+                break
+        return outcome
 
     def features(
         self, x: int, y: int, given: tuple[int, ...]

@@ -1,6 +1,7 @@
 """What every test of conditional independence takes and gives."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
 
@@ -115,6 +116,14 @@ class IndependenceTest:
                 work.advance()
         first, second, strength = np.array(found).reshape(-1, 3).T
         return Pairs(first.astype(np.int64), second.astype(np.int64), strength)
+
+    @cached_property
+    def filled(self) -> np.ndarray:
+        """For each column, the share of the observations that have it."""
+        sample, shares = self.sample, np.ones(len(self.sample.names))
+        for column in np.flatnonzero(sample.incomplete):
+            shares[column] = np.average(~np.isnan(sample.values[:, column]), weights=sample.counts)
+        return shares
 
     def complete_rows(self, columns: list[int]) -> np.ndarray | slice:
         """The rows that have all of these columns."""
