@@ -233,9 +233,17 @@ def test_typesetting_gives_a_long_list_one_letter_and_lets_lines_break():
     names = ("age", "race", "sex", "weight")
     graph = "; ".join(["X -> Y", *(f"{name} -> X; {name} -> Y" for name in names)])
     formula, steps, legend = identify(graph, "ATE(X, Y)").typeset()
-    assert legend == {"𝐙": names}
+    assert legend == {"Z": names}
     pieces = ["".join(piece.itertext()) for piece in ElementTree.fromstring(f"<p>{formula}</p>")]
-    assert pieces == ["∑𝐙E[Y|X=1,𝐙]P(𝐙)", "−∑𝐙E[Y|X=0,𝐙]P(𝐙)"]
-    assert "rule 2: Y ⫫ X | 𝐙 without the edges out of X" in [reason for _, reason in steps]
+    assert pieces == ["∑ZE[Y|X=1,Z]P(Z)", "−∑ZE[Y|X=0,Z]P(Z)"]
+    assert "rule 2: Y ⊥ X | Z without the edges out of X" in [reason for _, reason in steps]
     assert not any("race" in equation + reason for equation, reason in steps)
     assert identify(FRONT_DOOR, EFFECT).typeset().legend == {}
+
+
+def test_typesetting_sets_fractions_apart_and_takes_no_variables_letter():
+    napkin = identify("W -> Z -> X -> Y; W <-> X; W <-> Y", "ATE(X, Y)").typeset().formula
+    line = ElementTree.fromstring(f"<p>{napkin}</p>")
+    fenced = [row for row in line.iter() if [part.tag[-2:] for part in row] == ["mo", "ac", "mo"]]
+    assert len(fenced) == napkin.count("<mfrac>") == 2
+    assert [*identify("{a b c} -> {Z W}; Z -> W", "ATE(Z, W)").typeset().legend] == ["C"]

@@ -215,7 +215,7 @@ def test_the_cycle_meter(bench):
     bench.tab("Cycles")
     reading = bench.page.locator("#reading")
     expect(reading.locator(".figure")).to_have_text("0.504175")
-    expect(reading).to_contain_text("Length 30.500000")
+    expect(bench.page.locator("#walks")).to_contain_text("Length 30.500000")
     bench.has_look("cyclic", "A -> B", "B -> C", "C -> A")
     bench.click_edge("C", "->", "A")
     expect(reading.locator(".figure")).to_have_text("0.000000")

@@ -89,7 +89,7 @@ class Text:
 
 class Latex(Text):
     signs: ClassVar = {",": ", ", "=": "{=}", " ": r"\,", "|": r" \mid ", "*": r" \cdot "}
-    signs |= {"⫫": r" \perp\!\!\!\perp ", "equals": " = "}
+    signs |= {"⊥": r" \perp\!\!\!\perp ", "equals": " = "}
     signs |= {"<=": r" \le ", ">=": r" \ge ", "!=": r" \ne "}
     stacks_fractions = True
     _escapes = str.maketrans(
@@ -127,9 +127,10 @@ class Latex(Text):
 class MathML(Text):
     signs: ClassVar = {
         " ": '<mspace width="0.2em"/>',
-        "-": "<mo>−</mo>",
+        "+": '<mo lspace="0.4em" rspace="0.4em">+</mo>',
+        "-": '<mo lspace="0.4em" rspace="0.4em">−</mo>',
         "*": "<mo>·</mo>",
-        "equals": "<mo>=</mo>",
+        "equals": '<mo lspace="0.3em" rspace="0.3em">=</mo>',
         "<": "<mo>&lt;</mo>",
         ">": "<mo>&gt;</mo>",
         "<=": "<mo>≤</mo>",
@@ -153,7 +154,7 @@ class MathML(Text):
         return f"<mn>{number}</mn>"
 
     def keyword(self, word: str) -> str:
-        return self.name(word)
+        return self.name(word) if len(word) == 1 else f'<mi mathvariant="normal">{word}</mi>'
 
     def phrase(self, words: str) -> str:
         return self.label(words)

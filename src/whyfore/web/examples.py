@@ -25,26 +25,34 @@ def menu() -> list[dict[str, str]]:
     return [{"key": key, "title": e["title"], "blurb": e["blurb"]} for key, e in EXAMPLES.items()]
 
 
-def opened(key: str, files: Files) -> dict[str, Any]:
+def example_named(key: str) -> dict[str, Any]:
     if key not in EXAMPLES:
         raise unknown_name(key, EXAMPLES, "an example")
-    example = EXAMPLES[key]
-    file = example.get("graph_file")
-    text = read_text(_REAL_DATA / file) if file else example.get("graph")
+    return dict(EXAMPLES[key])
+
+
+def opened(key: str, files: Files) -> dict[str, Any]:
+    example, graph = example_named(key), graph_of(key)
     table = described(table_of(key, files)) | {"options": example.get("options", {})}
     return {
         **{field: example[field] for field in ("title", "hint", "tab", "query")},
-        "document": text and document(Graph(text), example.get("positions")),
+        "document": None if graph is None else document(graph, example.get("positions")),
         "table": table,
     }
 
 
+def graph_of(key: str) -> Graph | None:
+    file = EXAMPLES[key].get("graph_file")
+    text = read_text(_REAL_DATA / file) if file else EXAMPLES[key].get("graph")
+    return Graph(text) if text else None
+
+
 def table_of(key: str, files: Files) -> Handed:
-    return files.copy(f"{key}.csv", BytesIO(_content(key)))
+    return files.copy(f"{key}.csv", BytesIO(content(key)))
 
 
 @cache
-def _content(key: str) -> bytes:
+def content(key: str) -> bytes:
     example = EXAMPLES[key]
     if "model" in example:
         rows = SCM(example["model"]).sample(_SIMULATED_ROWS)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from whyfore.graph.formats.layout import node_positions
+from whyfore.graph.formats.layout import in_pixels, node_positions
 from whyfore.graph.graph import Graph
 from whyfore.graph.primitives.draft import Draft
 
@@ -16,7 +16,6 @@ Point = tuple[float, float]
 _ROOM = np.array([120.0, 64.0])  # that a node needs to itself
 _MOST_ON_A_RING = 24
 _LOOSENING = np.array([1.3, 1.25])
-_LEAST_SPAN_IN_PIXELS = 60  # DAGitty's own positions span a few units
 
 
 def placed(graph: Graph, known: Mapping[str, Any]) -> Graph:
@@ -24,9 +23,8 @@ def placed(graph: Graph, known: Mapping[str, Any]) -> Graph:
     if not graph.nodes:
         return graph
     if len(graph.positions) == len(graph.nodes):
-        span = np.ptp(list(graph.positions.values()), axis=0).max()
-        in_pixels = _LEAST_SPAN_IN_PIXELS <= span < 1e6
-        return graph if in_pixels else graph.marking(node_positions(graph))
+        points = np.array(list(graph.positions.values()))
+        return graph if in_pixels(points) else graph.marking(node_positions(graph))
     draft = Draft()
     for name in graph.nodes:
         if isinstance(point := known.get(name), list) and len(point) == 2:

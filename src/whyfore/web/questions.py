@@ -7,6 +7,7 @@ from whyfore.core.errors import WhyforeError, listed
 from whyfore.graph.graph import Graph
 from whyfore.identification.counterfactual.multiworld import amwn, reduced_term
 from whyfore.identification.identify import identify
+from whyfore.identification.proof.typesetting import wrapping
 from whyfore.identification.proof.witness import Ambiguity, Conflict, Hedge, Witness
 from whyfore.identification.result import Identification
 from whyfore.query.parser import parse_query
@@ -58,7 +59,7 @@ def answer(fields: Fields) -> dict[str, Any]:
     typeset = found.typeset()
     return {
         "identifiable": found.identifiable,
-        "query": trees(found.query.mathml()),
+        "query": trees(wrapping(found.query)),
         "formula": trees(typeset.formula),
         "text": found.formula and str(found.formula),
         "latex": found.formula and found.formula.latex(),

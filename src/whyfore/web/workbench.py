@@ -13,6 +13,7 @@ from whyfore.graph.graph import Graph
 from whyfore.web import (
     documents,
     examples,
+    lessons,
     meter,
     options,
     questions,
@@ -76,6 +77,7 @@ class Workbench:
             "worlds": questions.worlds,
             "meter": meter.reading,
             "example": lambda fields: examples.opened(fields.get("key", str), self.files),
+            "lesson": lambda fields: lessons.lesson(fields.get("key", str)),
             "audit": lambda fields: tables.audit(tables.Source.of(fields, self.files)),
             "offered": self._offered,
             "script": analyses.script,

@@ -61,7 +61,7 @@ class Independence(_Written):
 
     def written(self, writer: Writer) -> str:
         style = writer.style
-        text = style.sign("⫫").join(writer.joined(map(writer.term, group)) for group in self.groups)
+        text = style.sign("⊥").join(writer.joined(map(writer.term, group)) for group in self.groups)
         if self.given:
             text += style.sign("|") + writer.joined(map(writer.term, self.given))
         joint = " without the edges "

@@ -13,7 +13,7 @@ import numpy as np
 
 from whyfore.core.errors import WhyforeError, as_names, is_several, require_whole
 from whyfore.graph.criteria.backdoor import causal_nodes
-from whyfore.graph.formats.layout import FONT_SIZE, label_of, layout, text_width
+from whyfore.graph.formats.layout import FONT_SIZE, labels_of, layout, text_width
 from whyfore.graph.formats.layout.arranging import Layout
 from whyfore.graph.formats.layout.curves import along, length, shortened
 from whyfore.graph.mixed import G, MixedGraph, Names
@@ -106,9 +106,10 @@ def scene(
     items = _edges(shown, placed, shares, pairs)
     if labelled := len(shown.edges) <= _MOST_LABELLED:
         items += _probability_labels(placed, shares)
-    for name, centre, size in zip(shown.nodes, placed.centres, placed.sizes):
+    texts = labels_of(shown.nodes)
+    for name, text, centre, size in zip(shown.nodes, texts, placed.centres, placed.sizes):
         style, radius, colour = _LOOKS[role_of.get(name, "")]
-        label = Label(centre, label_of(name), colour=colour)
+        label = Label(centre, text, colour=colour)
         items.append(Item("node", name, [Box(centre, size, radius, style), label]))
     meaning = "Numbers are edge probabilities." if labelled else "Heavier edges are more probable."
     remarks = [meaning] if any(p is not None for p in shares) else []

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from whyfore.graph.formats.drawing.latex import IF_UNICODE, latex_text
-from whyfore.graph.formats.layout import label_of, layout
+from whyfore.graph.formats.layout import labels_of, layout
 from whyfore.graph.mixed import MixedGraph
 from whyfore.graph.primitives.arrays import ARROW, CIRCLE, TAIL
 
@@ -24,7 +24,7 @@ _STYLES = {
 
 def write_tikz(graph: MixedGraph) -> str:
     placed = layout(graph)
-    texts = [latex_text(label_of(name, _LONGEST_NAME)) for name in graph.nodes]
+    texts = list(map(latex_text, labels_of(graph.nodes, _LONGEST_NAME)))
     lines = [r"% Needs \usepackage{tikz} and \usetikzlibrary{arrows.meta}."]
     if any(IF_UNICODE in text for text in texts):
         lines[0] += " Some letters need XeLaTeX or LuaLaTeX, and a font that has them."

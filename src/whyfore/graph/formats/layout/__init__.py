@@ -6,6 +6,8 @@ lag. Any other is arranged from its edges.
 
 import math
 import unicodedata
+from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -17,7 +19,8 @@ from whyfore.graph.window import is_window, timed_nodes, variables_of
 
 FONT_SIZE = 14.0
 
-_MOST_SPREAD = 500
+_MOST_SPREAD, _MOST_ENLARGED = 500, 3.0
+_LEAST_SPAN_IN_PIXELS = 60  # DAGitty's own positions span a few units
 
 
 def label_of(name: str, longest: int = 80) -> str:
@@ -26,6 +29,17 @@ def label_of(name: str, longest: int = 80) -> str:
         " " if unicodedata.category(letter) in ("Cc", "Cs", "Cn") else letter for letter in name
     )
     return shown if len(shown) <= longest else shown[: longest - 1] + "…"
+
+
+def labels_of(names: Sequence[str], longest: int = 80) -> list[str]:
+    """Names that would be cut alike lose their middles instead or, failing that, nothing."""
+    whole = [label_of(name, len(name)) for name in names]
+    labels, half = [label_of(name, longest) for name in whole], longest // 2
+    ends = [f"{name[:half]}…{name[1 - half :]}" if len(name) > longest else name for name in whole]
+    for others in (ends, whole):
+        uses = Counter(labels)
+        labels = [other if uses[label] > 1 else label for label, other in zip(labels, others)]
+    return labels
 
 
 def text_width(text: str, size: float = FONT_SIZE) -> float:
@@ -42,7 +56,7 @@ def _letter_width(letter: str) -> float:
 
 
 def layout(graph: MixedGraph) -> Layout:
-    widths = [max(text_width(label_of(name)) + 22, 40) for name in graph.nodes]
+    widths = [max(text_width(label) + 22, 40) for label in labels_of(graph.nodes)]
     sizes = np.column_stack([widths, np.full(len(widths), NODE_HEIGHT)])
     if len(graph.positions) == len(graph.nodes):
         centres = _spread(np.reshape([graph.positions[n] for n in graph.nodes], (-1, 2)), sizes)
@@ -58,20 +72,36 @@ def node_positions(graph: MixedGraph) -> dict[str, tuple[float, float]]:
     return dict(zip(graph.nodes, map(tuple, layout(graph).centres.round(1).tolist())))
 
 
+def in_pixels(points: np.ndarray) -> bool:
+    """Whether positions are places on a screen or page, whose proportions are meant."""
+    return bool(_LEAST_SPAN_IN_PIXELS <= np.ptp(points, axis=0).max() < 1e6)
+
+
 def _spread(points: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """An author's positions, in any unit, stretched until the nodes stand clear of each other."""
+    """An author's positions, enlarged until the nodes stand clear of each other.
+
+    Pixels keep their proportions. Other units fill a page, as they fill DAGitty's window.
+    """
     if len(points) < 2:
         return np.zeros_like(points)
-    points = points / max(np.abs(points).max(), 1e-300)
-    span = np.ptp(points, axis=0)
-    points = (points - points.min(axis=0)) / np.maximum(span, max(span.max() / 3, 1e-300))
     page = np.array([190, 125]) * math.sqrt(len(points))
+    if keeps_shape := in_pixels(points):
+        points = points - points.min(axis=0)
+        points = points * min(1.0, 2 * page[0] / points.max())
+    else:
+        points = points / max(np.abs(points).max(), 1e-300)
+        span = np.ptp(points, axis=0)
+        points = (
+            page * (points - points.min(axis=0)) / np.maximum(span, max(span.max() / 3, 1e-300))
+        )
     if len(points) > _MOST_SPREAD:
-        return points * page
+        return points
     a, b = np.triu_indices(len(points), 1)
     room = (sizes[a] + sizes[b]) / 2 + 14
-    clearance = (np.abs(points[a] - points[b]) * page / room).max(axis=1).min()
-    return points * page if clearance > 1 else _pushed_apart(points * page, sizes, clearance)
+    clearance = (np.abs(points[a] - points[b]) / room).max(axis=1).min()
+    if clearance > 1 or (keeps_shape and clearance * _MOST_ENLARGED > 1):
+        return points / min(clearance, 1.0)
+    return _pushed_apart(points, sizes, clearance)
 
 
 def _pushed_apart(points: np.ndarray, sizes: np.ndarray, clearance: float) -> np.ndarray:

@@ -30,7 +30,7 @@ export function h(selector, ...children) {
 
 /** Replace an element's children. A keyboard user keeps their place among its controls. */
 export function fill(element, ...children) {
-  const controls = () => [...element.querySelectorAll("button, select, input")];
+  const controls = () => [...element.querySelectorAll("button, select, input, summary, .path")];
   const place = controls().indexOf(document.activeElement);
   element.replaceChildren(...present(children));
   controls()[place]?.focus({ preventScroll: true });
@@ -54,6 +54,18 @@ export function grown(tree, namespace) {
   if (style) element.style.cssText = style;
   element.append(...children.map((child) => grown(child, namespace)));
   return element;
+}
+
+/** The up and down arrows, Home and End move the focus among an element's buttons. */
+export function moveByArrows(element) {
+  element.addEventListener("keydown", (event) => {
+    const buttons = [...element.querySelectorAll("button")].filter((each) => each.offsetParent);
+    const at = buttons.indexOf(event.target);
+    const to = { ArrowDown: at + 1, ArrowUp: at - 1, Home: 0, End: -1 }[event.key];
+    if (to === undefined) return;
+    event.preventDefault();
+    buttons.at(to % buttons.length).focus();
+  });
 }
 
 export const byId = (id) => document.getElementById(id);

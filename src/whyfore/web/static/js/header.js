@@ -1,7 +1,7 @@
 // The header: examples, opening and saving, undo and redo.
 
 import { call, download } from "./api.js";
-import { byId, fill, h, toast } from "./dom.js";
+import { byId, fill, h, moveByArrows, toast } from "./dom.js";
 import { inTurn, steps, travel } from "./history.js";
 import { icon } from "./icons.js";
 import { enter, forget, switchTo } from "./keeping.js";
@@ -52,6 +52,7 @@ function menu(label, items, onOpen) {
     if (popup.hidden) onOpen?.();
     show(popup.hidden);
   };
+  moveByArrows(element);
   popup.onclick = () => (show(false), opener.focus());
   element.addEventListener("keydown", ({ key }) => key === "Escape" && popup.onclick());
   for (const type of ["pointerdown", "focusin"]) {
@@ -121,9 +122,10 @@ export function mountHeader() {
     forward,
   );
   watch(() => {
-    status.textContent = summary(state);
-    back.disabled = !steps().past.length;
-    forward.disabled = !steps().future.length;
+    status.textContent = status.title = summary(state);
+    // Not `disabled`, which would cost the keyboard its place at the last step.
+    back.ariaDisabled = !steps().past.length;
+    forward.ariaDisabled = !steps().future.length;
   });
   addEventListener("keydown", (event) => {
     const key = event.key.toLowerCase();

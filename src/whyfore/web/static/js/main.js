@@ -4,11 +4,12 @@
 import { call } from "./api.js";
 import { mountBanner } from "./banner.js";
 import { mountStage, showScene } from "./canvas/stage.js";
-import { byId, fill, h, toast } from "./dom.js";
+import { byId, h, moveByArrows, toast } from "./dom.js";
 import { readTexts } from "./drawing.js";
 import { mountHeader } from "./header.js";
 import { icon } from "./icons.js";
 import { launch } from "./launch.js";
+import { mountLesson } from "./lesson.js";
 import { acceptDrops, auditTables } from "./opening.js";
 import ask from "./panels/ask.js";
 import data from "./panels/data.js";
@@ -17,17 +18,14 @@ import draw from "./panels/draw.js";
 import estimate from "./panels/estimate.js";
 import meter from "./panels/meter.js";
 import why from "./panels/why.js";
-import { iconButton, notice } from "./parts.js";
 import { followJobs } from "./results.js";
-import { differing, same, state, update, watch } from "./state.js";
-import { subject } from "./study.js";
+import { state, update, watch } from "./state.js";
 
 const PANELS = [draw, why, ask, data, discover, estimate, meter];
 
 const tabs = PANELS.map(({ id, label }) =>
   h("button", { role: "tab", onclick: () => update({ tab: id }) }, icon(id), label),
 );
-const isNewHint = differing();
 let shown = null;
 
 function showPanel(changed) {
@@ -38,20 +36,11 @@ function showPanel(changed) {
     tabs.forEach((tab, place) => tab.setAttribute("aria-selected", PANELS[place] === panel));
     byId("panel").replaceChildren(panel.element);
     byId("side").classList.toggle("wide", Boolean(panel.wide));
+    byId("side").ariaLabel = panel.label;
     byId("side").scrollTop = 0;
   }
-  showHint();
   panel.refresh(changed);
   showScene(panel.scene());
-}
-
-function showHint() {
-  const { hint, tab } = state;
-  const example = hint?.tab === tab && same(hint.about, subject()) && hint;
-  if (!isNewHint(example)) return;
-  const element = example && notice("info", example.title, example.hint);
-  if (element) element.append(iconButton("close", "Hide this note", () => update({ hint: null })));
-  fill(byId("hint"), element);
 }
 
 state.setup = await call("start");
@@ -61,7 +50,10 @@ if (state.setup.error) {
   await launch();
   byId("rail").append(...tabs);
   mountHeader();
+  moveByArrows(byId("rail"));
+  byId("skip").onclick = () => byId("canvas").focus();
   mountBanner();
+  mountLesson();
   mountStage();
   acceptDrops();
   watch(showPanel);

@@ -1,13 +1,11 @@
 // How far each edge bows out, so that it misses the nodes in its way and its own twin.
 
-import { NODE_HEIGHT } from "./look.js";
-
 const CLEARANCE = 8;
 const MOST_STEERED = 600; // in a denser picture no bend helps
 const TRIALS = [0, ...[22, 44, 66, 88, 110, 140, 180].flatMap((bend) => [bend, -bend])];
 const TWIN_BEND = 36;
 
-/** The first of the bends whose curve touches no node. Boxes are {x, y, width}. */
+/** The first of the bends whose curve touches no node. Boxes are {x, y, width, height}. */
 function firstClear(trials, from, to, boxes) {
   const [dx, dy] = [to.x - from.x, to.y - from.y];
   const length = Math.hypot(dx, dy) || 1;
@@ -17,7 +15,7 @@ function firstClear(trials, from, to, boxes) {
     const y = box.y - from.y;
     const along = (x * dx + y * dy) / (length * length);
     if (along <= 0 || along >= 1 || box === to) return false;
-    const reach = (Math.abs(nx) * box.width + Math.abs(ny) * NODE_HEIGHT) / 2 + CLEARANCE;
+    const reach = (Math.abs(nx) * box.width + Math.abs(ny) * box.height) / 2 + CLEARANCE;
     return Math.abs(x * nx + y * ny - 2 * along * (1 - along) * bend) < reach;
   };
   return trials.find((bend) => !boxes.some((box) => touches(box, bend)));

@@ -18,7 +18,7 @@ import {
 import { cy, fit, reveal } from "./picture.js";
 
 const DIRECTIONS = { arrowleft: [-1, 0], arrowright: [1, 0], arrowup: [0, -1], arrowdown: [0, 1] };
-const NUDGE = 20;
+const [NUDGE, PAN, ZOOM] = [20, 60, 1.25];
 
 let hub = null; // the node whose edges E is going through
 
@@ -33,9 +33,13 @@ export function listenToKeyboard() {
 }
 
 function actionsFor(event) {
-  if (!choice.scene.editable) return { f: fit };
+  const viewing = { f: fit, "+": () => zoom(ZOOM), "=": () => zoom(ZOOM), "-": () => zoom(1 / ZOOM) };
+  for (const [key, [dx, dy]] of Object.entries(DIRECTIONS)) {
+    viewing[key] = () => cy.panBy({ x: -PAN * dx, y: -PAN * dy });
+  }
+  if (!choice.scene.editable) return viewing;
   const element = chosen();
-  const general = { f: fit, n: () => add(), escape: () => choose(null) };
+  const general = { ...viewing, n: () => add(), escape: () => choose(null) };
   for (const [key, direction] of Object.entries(DIRECTIONS)) {
     general[key] = () => (event.shiftKey && element.isNode() ? nudge : travel)(element, direction);
   }
@@ -55,6 +59,12 @@ function actionsFor(event) {
     ...shared,
     ...(element.isNode() ? nodeActions(element) : edgeActions(element.data("edge"))),
   };
+}
+
+function zoom(factor) {
+  const middle = { x: cy.width() / 2, y: cy.height() / 2 };
+  const renderedPosition = chosen().isNode() ? chosen().renderedPosition() : middle;
+  cy.zoom({ level: factor * cy.zoom(), renderedPosition });
 }
 
 function nodeActions(node) {

@@ -2,22 +2,31 @@
 // paths in width.
 
 const FONT_SIZE = 14;
-const LONGEST_LABEL = 32;
-export const NODE_HEIGHT = 34;
+const [LONGEST_LINE, MOST_LINES, LINE_HEIGHT] = [32, 3, 16];
+const NODE_HEIGHT = 34;
 
 const css = (name) =>
   getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 const family = () => css("font").replaceAll('"', "");
 const ruler = document.createElement("canvas").getContext("2d");
 
+/** A name is never cut, or two might look the same. A long one breaks, between words if it can. */
 export function labelled(name) {
   const letters = [...name.replace(/\s/g, " ")];
-  const label =
-    letters.length > LONGEST_LABEL
-      ? `${letters.slice(0, LONGEST_LABEL - 1).join("")}…`
-      : letters.join("");
+  const lines = [];
+  for (let left = Math.min(Math.ceil(letters.length / LONGEST_LINE), MOST_LINES); left; left--) {
+    const even = Math.ceil(letters.length / left);
+    const near = [0, 1, -1, 2, -2, 3, -3, 4, -4, 5, -5].map((shift) => even + shift);
+    const cut = left > 1 && near.find((at) => /[ _.-]/.test(letters[at - 1]));
+    lines.push(letters.splice(0, cut || even).join(""));
+  }
   ruler.font = `600 ${FONT_SIZE}px ${family()}`;
-  return { label, width: Math.max(Math.ceil(ruler.measureText(label).width) + 24, 42) };
+  const widest = Math.max(...lines.map((line) => ruler.measureText(line).width));
+  return {
+    label: lines.join("\n"),
+    width: Math.max(Math.ceil(widest) + 24, 42),
+    height: NODE_HEIGHT + LINE_HEIGHT * (lines.length - 1),
+  };
 }
 
 const END_SHAPES = { "<": "triangle", ">": "triangle", o: "circle", "-": "none" };
@@ -49,7 +58,8 @@ export function stylesheet() {
     node: {
       label: "data(label)",
       width: "data(width)",
-      height: NODE_HEIGHT,
+      height: "data(height)",
+      "text-wrap": "wrap",
       "font-size": FONT_SIZE,
       shape: "round-rectangle",
       "corner-radius": NODE_HEIGHT / 2,
@@ -66,6 +76,7 @@ export function stylesheet() {
       "border-width": 2.5,
       "border-color": css("ink"),
       "background-color": css("wash"),
+      color: css("ink"),
     },
     "node.latent": {
       "border-style": "dashed",
@@ -82,6 +93,7 @@ export function stylesheet() {
       "border-color": css("main"),
       "border-width": 2.5,
       "background-color": css("main-soft"),
+      color: css("ink"),
     },
     "node.outer": { "border-color": css("second"), "border-width": 2.5 },
     "node.inner": { "border-color": css("second"), "border-width": 2.5, ...halo("second") },
@@ -122,7 +134,8 @@ export function stylesheet() {
       "underlay-opacity": 0.25,
       "underlay-padding": 6,
     },
-    ".faint": { opacity: 0.3 },
+    "edge.faint": { opacity: 0.3 },
+    "node.faint": { "border-opacity": 0.3, "background-color": css("page"), color: css("muted") },
   };
   return Object.entries(rules).map(([selector, style]) => ({ selector, style }));
 }

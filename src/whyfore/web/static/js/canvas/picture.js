@@ -7,7 +7,12 @@ import { marked, ROLES } from "../edits.js";
 import { bendsOf } from "./bends.js";
 import { endsOf, labelled, stylesheet } from "./look.js";
 
-const MARGIN = { side: 44, top: 96, bottom: 104 }; // room for what floats over the stage
+// Room for what floats over the stage. On a low stage, the graph needs it more.
+const [ROOMY, TIGHT] = [
+  { side: 44, top: 96, bottom: 104 },
+  { side: 30, top: 64, bottom: 46 },
+];
+const LOW_STAGE = 520;
 const MOST_FITTED_ZOOM = 1.35;
 
 export const cy = cytoscape({
@@ -45,7 +50,7 @@ function drawNode(name, [x, y]) {
     node = cy.add({ data: { id: nodeId(name), name, ...labelled(name) }, position: { x, y } });
   else if (!node.grabbed() && (node.position("x") !== x || node.position("y") !== y))
     node.position({ x, y });
-  return { x, y, width: node.data("width") };
+  return { x, y, width: node.data("width"), height: node.data("height") };
 }
 
 function drawEdge(edge, bend) {
@@ -99,10 +104,11 @@ export function fit() {
   cy.resize();
   if (cy.nodes().empty()) return cy.reset();
   const box = cy.elements().boundingBox();
-  const [width, height] = [cy.width() - 2 * MARGIN.side, cy.height() - MARGIN.top - MARGIN.bottom];
+  const margin = cy.height() < LOW_STAGE ? TIGHT : ROOMY;
+  const [width, height] = [cy.width() - 2 * margin.side, cy.height() - margin.top - margin.bottom];
   const zoom = Math.max(Math.min(width / box.w, height / box.h, MOST_FITTED_ZOOM), cy.minZoom());
-  const x = MARGIN.side + width / 2 - zoom * (box.x1 + box.w / 2);
-  const y = MARGIN.top + height / 2 - zoom * (box.y1 + box.h / 2);
+  const x = margin.side + width / 2 - zoom * (box.x1 + box.w / 2);
+  const y = margin.top + height / 2 - zoom * (box.y1 + box.h / 2);
   cy.viewport({ zoom, pan: { x, y } });
 }
 

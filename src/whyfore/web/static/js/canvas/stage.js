@@ -103,7 +103,9 @@ export function showScene(scene) {
   const framing = `${scene.id} ${state.framing}`;
   if (framing !== framed) fit();
   framed = framing;
+  const hadFocus = welcome.contains(document.activeElement);
   welcome.hidden = !scene.editable || scene.graph.nodes.length > 0 || Boolean(state.table);
+  if (hadFocus && welcome.hidden) byId("canvas").focus();
   for (const tool of editing) tool.hidden = !scene.editable;
   showViews(scene);
   showLegend(scene);

@@ -42,6 +42,11 @@ const WITNESS_LEGENDS = {
   ],
 };
 
+const HEDGE =
+  "A hedge is a set of nodes, tied together by hidden causes, that holds a treatment and a smaller " +
+  "such set on the way to the outcome. It proves that two models can fit the same data and differ " +
+  "on the query, so more rows would not help.";
+
 const query = queryField();
 const [controls, outcome, basis] = [h("div"), h("div", { id: "answer" }), basisSwitch()];
 const search = resultView(
@@ -124,6 +129,7 @@ function proof({ query: asked, formula: found, legend, text, latex, steps, stepC
 function disproof({ query: asked, witness, notes }) {
   return [
     h("div.card", notice("warning", "Not identifiable", witness.sentence), formula(asked)),
+    witness.kind === "hedge" && quiet(HEDGE),
     bullets(notes),
   ];
 }

@@ -16,6 +16,7 @@ const GESTURES = [
   ["Mark a role", keys("T", "O", "A", "H", "S")],
   ["Change an edge", [keys("R"), "reverses it; ", keys("M"), "changes its marks"]],
   ["Rename, delete", keys("Enter", "Delete")],
+  ["Zoom, fit", ["Scroll, or ", keys("+", "−", "F")]],
 ];
 
 const editor = h("textarea", {

@@ -14,10 +14,17 @@ const KINDS = [
   ["logdet", "Log-determinant"],
 ];
 const FORMULAS = {
-  exp: "tr exp(W∘W) − d",
-  poly: "tr (I + W∘W / d)ᵈ − d",
-  logdet: "−log det(I − W∘W)",
+  exp: () => "tr exp(W ◦ W) − d",
+  poly: () => ["tr (I + W ◦ W / d)", h("sup", "d"), " − d"],
+  logdet: () => "−log det(I − W ◦ W)",
 };
+const SYMBOLS = [
+  ["W", "The matrix of weights below, with 0 where there is no edge."],
+  ["d", "The number of nodes."],
+  ["W ◦ W", "The Hadamard product, entry by entry. It squares each weight, so none cancel."],
+  ["tr, det, I", "The trace (the diagonal's sum), the determinant and the identity matrix."],
+];
+const LONGEST_HEADING = 3; // a column with a longer name is headed by its row's number
 const LARGEST_WEIGHT = 2;
 
 const link = (from, to, on = true) => ({ from, to, on, weight: 1 });
@@ -33,11 +40,12 @@ const USUAL = {
   links: [link(0, 1), link(1, 2), link(2, 0), link(2, 3), link(3, 0, false)],
 };
 
-const [kinds, readout, matrix, sliders] = [
+const [kinds, readout, walks, matrix, sliders] = [
   h("div"),
-  h("div.card", { id: "reading" }),
+  h("div", { id: "reading", role: "status" }),
+  h("div.gauge", { id: "walks" }),
   h("div.matrix"),
-  h("div.gauge"),
+  h("div.gauge.weights"),
 ];
 let [reading, graph, slidersFor] = [null, null, null];
 
@@ -66,12 +74,13 @@ const flip = (from, to) => change(from, to, { on: !linkAt(from, to)?.on });
 
 const ask = newest("meter", (answer) => {
   reading = answer;
-  fill(readout, answer.error ? refusal(answer.error) : gauges(answer));
+  fill(readout, answer.error ? refusal(answer.error) : headline(answer));
+  fill(walks, !answer.error && gauges(answer));
   showMatrix();
   update();
 });
 
-function gauges({ total, terms, rest, cyclic }) {
+function gauges({ terms, rest }) {
   const rows = [...terms.map(([length, term]) => [`Length ${length}`, term]), ["Longer", rest]];
   const most = Math.max(...terms.map(([, term]) => term), rest ?? 0, 1e-12);
   const gauge = ([label, term]) => [
@@ -79,17 +88,19 @@ function gauges({ total, terms, rest, cyclic }) {
     h("div.bar", { "--share": `${100 * Math.min((term ?? most) / most, 1)}%` }),
     h("span", decimals(term)),
   ];
+  return rows.map(gauge);
+}
+
+function headline({ total, cyclic }) {
   const verdict =
     total === null
       ? "The cycles are too heavy for this measure."
       : cyclic.length
-        ? ""
+        ? "The graph has a cycle."
         : "The graph has no cycle.";
   return [
-    h("div.quiet", `h(W) = ${FORMULAS[meter().kind]}`),
+    h("div.quiet", "h(W) = ", FORMULAS[meter().kind]()),
     h("div", h("span.figure", decimals(total)), h("span.quiet", verdict)),
-    h("div.gauge", rows.map(gauge)),
-    quiet("Each term counts closed walks, so a cycle of 3 also shows at 6."),
   ];
 }
 
@@ -111,12 +122,14 @@ function showMatrix() {
         );
   };
   matrix.style.setProperty("--size", names.length);
-  const label = (name) => h("span", { title: name }, name);
+  const isNumbered = names.some((name) => name.length > LONGEST_HEADING);
+  const above = (name, at) => h("span", { title: name }, isNumbered ? `${at + 1}` : name);
+  const beside = (name, at) => h("span.name", isNumbered ? `${at + 1}. ${name}` : name);
   fill(
     matrix,
     h("span"),
-    names.map(label),
-    names.map((name, from) => [label(name), names.map((_, to) => cell(from, to))]),
+    names.map(above),
+    names.map((name, from) => [beside(name, from), names.map((_, to) => cell(from, to))]),
   );
 }
 
@@ -164,10 +177,17 @@ export default {
   label: "Cycles",
   element: h(
     "div",
-    heading("The cycle meter", "Learners such as NOTEARS find a DAG by driving h(W) to zero."),
+    heading("The cycle meter", "h(W) is zero just when a graph has no cycle. Learners such as NOTEARS find a DAG by driving it there."),
     kinds,
     readout,
-    h("h2", "Edges, from row to column"),
+    h(
+      "dl.symbols",
+      SYMBOLS.map(([symbol, meaning]) => [h("dt", symbol), h("dd", meaning)]),
+    ),
+    h("h2", "What h is made of"),
+    walks,
+    quiet("Each term counts closed walks, so a cycle of 3 also shows at 6."),
+    h("h2", "W: edges, from row to column"),
     matrix,
     h("h2", "Weights"),
     sliders,

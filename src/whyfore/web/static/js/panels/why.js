@@ -104,7 +104,7 @@ export default {
   label: "See why",
   element: h(
     "div",
-    heading("See why", "Click a node to condition on it, and watch paths open and close."),
+    heading("See why", "Click a node to adjust for it: paths open and close."),
     controls,
     verdict,
     implications,
