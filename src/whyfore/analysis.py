@@ -19,6 +19,7 @@ from whyfore.estimation.inputs import as_one_table, graph_for, require_columns
 from whyfore.estimation.result import Estimate
 from whyfore.estimation.rows.clusters import cluster_column
 from whyfore.estimation.rows.units import adjusts_for_unit, without_roles
+from whyfore.estimation.sources.reading import without_cell_counts
 from whyfore.estimation.sources.stacking import tables_in
 from whyfore.graph.formats.dagitty import quoted
 from whyfore.graph.formats.drawing import svg
@@ -221,7 +222,7 @@ def analyze(
         note for part in parts if part is not None for note in part.notes if note.code != SET_ASIDE
     ]
     inputs += (table.source,) if table.source else ()
-    told = tuple(dict.fromkeys(notes))
+    told = without_cell_counts(notes)
     return Analysis(graph, checked, found, answer or None, told, table, inputs, adjust is not None)
 
 

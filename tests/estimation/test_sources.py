@@ -102,6 +102,8 @@ def test_a_trial_that_excludes_part_of_the_target_says_so():
 def test_a_population_with_its_own_mechanism_gets_no_number():
     found = wf.estimate(cohort(), "ATE(X, Y | S=0)", GRAPH + "; S -> Y")
     assert found.value is None and found.bounds is None and found.rows_lost == 0
+    assert codes(found) == {"not-identified", "other-population", "sources-read"}
+    assert "S points at Y" in str(found) and "can be asked about S=1" in str(found)
     assert holds(wf.estimate(cohort(), "ATE(X, Y | S=1)", GRAPH + "; S -> Y"), 2 - OUTSIDE)
 
 
@@ -113,6 +115,98 @@ def test_an_experiment_in_one_population_is_not_taken_for_all():
     frame.loc[outside, "Y"] = frame.X * (1 + frame.Z) + frame.Z + frame.W + u
     table = wf.read_table(frame.assign(arm=frame.S), regime="arm", targets={1: ["X"], 0: []})
     assert holds(wf.estimate(table, "ATE(X, Y)", GRAPH + "; X <-> Y"), 1)
+    assert holds(wf.estimate(table, "ATE(X, Y | S=0)", adjust=["Z", "W"]), OUTSIDE)
+
+
+def test_a_population_that_lacks_an_arm_borrows_the_comparison():
+    frame = cohort()
+    untreated = frame.fillna({"X": 0, "Y": frame.Z + frame.W})
+    graph, query = GRAPH + "; S -> X", "ATE(X, Y | S=0)"
+    assert holds(wf.estimate(untreated, query, graph), OUTSIDE)
+    tables = {value: own.drop(columns="S") for value, own in untreated.groupby("S")}
+    assert holds(wf.estimate(tables, query, adjust=["Z", "W"]), OUTSIDE)
+    trial, survey = parts(frame)
+    other = trial[trial.X == 0].assign(X=2, Y=lambda own: own.Y + 5)
+    tables = {1: trial, 2: pd.concat([other, parts(cohort(seed=1))[0].query("X == 0")]), 0: survey}
+    assert holds(wf.estimate(tables, "ATE(X=1 vs 0, Y | S=0)", graph), OUTSIDE)
+
+
+def test_sources_may_be_arms_and_leave_out_a_node():
+    trial, survey = parts(cohort())
+    tables = [trial[trial.X == 1], trial[trial.X == 0][:600], survey]
+    stated = ["P(y, Z | do(X=1), S=1)", "P(Y, Z | do(X=0), S=1)", "P(Z | S=0)"]
+    found = wf.estimate(tables, "ATE(X, Y | S=0)", GRAPH + "; X <-> Y", sources=stated)
+    assert holds(found, OUTSIDE, 0.9)
+
+
+def test_a_term_that_leaves_the_treatment_open_is_read_from_both_arms():
+    graph = wf.Graph("U -> X -> Y; U -> Y; U [latent]")
+    joint = enumerated(graph, 1)
+    rows = [joint(), joint("X").query("X == 1"), joint("X").query("X == 0").eval("n = n / 3")]
+    tables = [wf.read_table(own[["X", "Y", "n"]].round(), weights="n") for own in rows]
+    stated = ["P(X, Y)", "P(Y | do(X=1))", "P(Y | do(X=0))"]
+    found = wf.estimate(tables, "ETT(X, Y)", graph, sources=stated)
+    treated = rows[0].query("X == 1").groupby("U").n.sum()
+    risks = joint("X").groupby(["X", "U"]).apply(lambda own: np.average(own.Y, weights=own.n))
+    assert found.value == pytest.approx(np.average(risks[1] - risks[0], weights=treated), abs=1e-4)
+
+
+def test_a_case_control_study_alone_and_with_the_prevalence():
+    cells = pd.DataFrame({"X": [1, 1, 0, 0], "Y": [1, 0, 1, 0], "n": [800, 3200, 300, 5700]})
+    sample = wf.read_table(cells.assign(n=[400, 160, 150, 285]), weights="n")
+    graph = "X -> Y -> S; S [selected]"
+    odds = wf.estimate(sample, "OR(X, Y)", graph)
+    woolf = 4.75 * np.exp(np.array([-1.96, 1.96]) * np.sqrt((1 / sample.counts).sum()))
+    assert odds.value == pytest.approx(4.75) and odds.interval == pytest.approx(woolf, rel=0.02)
+    census = wf.read_table(cells[["Y", "n"]], weights="n")
+    assert wf.estimate([sample, census], "ATE(X, Y)", graph).value == pytest.approx(0.15)
+
+
+def test_a_trial_s_sites_are_found_as_clusters():
+    (trial, survey), rng = parts(cohort()), np.random.default_rng(0)
+    site = rng.integers(30, size=len(trial))
+    trial = trial.assign(site=site, Y=trial.Y + trial.X * rng.normal(size=30)[site])
+    asked = {0: survey, 1: trial}, "ATE(X, Y | S=0)", GRAPH
+    named = wf.estimate(*asked, cluster="site")
+    assert wf.estimate(*asked).interval == pytest.approx(named.interval, abs=0.02)
+
+
+def test_notes_say_what_the_user_may_have_left_out():
+    frame = cohort()
+    trial, survey = parts(frame)
+    assert "sources-differ" in codes(wf.estimate([trial, survey], "ATE(X, Y)", adjust="Z"))
+    alike = [trial[:1000], trial[1000:][["Z"]]]
+    assert "sources-differ" not in codes(wf.estimate(alike, "ATE(X, Y)", adjust="Z"))
+    assert "trial-in-cohort" in codes(wf.estimate(frame, "ATE(X, Y)", adjust=[]))
+    hidden = wf.estimate(frame, "ATE(X, Y | S=0)", GRAPH + "; X <-> Y")
+    assert hidden.value is None and "none-randomised" in codes(hidden)
+
+
+def test_a_weight_is_not_a_node_in_another_case():
+    trial = parts(cohort())[0]
+    trial = trial.assign(W=trial.W + 10, w=np.exp(trial.Z))
+    found, same = (
+        wf.estimate(trial, "ATE(X, Y)", "{Z W X} -> Y", survey_weights=own)
+        for own in ("w", trial.w)
+    )
+    assert found.value == pytest.approx(same.value)
+
+
+def test_the_check_tests_what_the_populations_allow():
+    rng = np.random.default_rng(0)
+    z, w, x, noise = rng.normal(size=(4, 3000))
+    frame = pd.DataFrame({"Z": z, "W": w, "X": (x > 0) * 1, "Y": (x > 0) + z + noise})
+    inside = z + w + rng.normal(size=3000) > 0
+    graph, query = "{Z W} -> S; {Z X} -> Y", "ATE(X, Y | S=0)"
+    tables = {1: frame[inside], 0: frame[~inside][["Z", "W"]]}
+    found = wf.analyze(tables, query, graph=graph)
+    assert not found.check.rejected  # Z and W are dependent within each table
+    assert "populations-untested" in codes(found)
+    assert not codes(found) & {"given-regime", "no-degrees-of-freedom", "missing-values"}
+    second = frame[inside][::2]
+    tables |= {1: frame[inside][1::2], 2: second.assign(Y=second.Y + second.X)}
+    failed = wf.analyze(tables, query, graph=graph).check.tests.query("rejected")
+    assert {*failed.iloc[0][["x", "y"]]} == {"S", "Y"}
 
 
 def test_a_selected_sample_with_a_census():

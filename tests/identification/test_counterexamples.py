@@ -130,3 +130,13 @@ def test_the_models_use_the_query_s_names_and_labels():
 def test_there_is_none_for_an_identifiable_query():
     with pytest.raises(wf.WhyforeError, match="is identifiable"):
         wf.identify(wf.Graph("X -> Y"), "ATE(X, Y)").counterexample()
+
+
+@pytest.mark.parametrize("graph", [BOW, "X o-o Y"])
+def test_the_models_for_an_inequality_reach_both_its_sides(graph):
+    query = "P(Y > 2 | do(X=1))"
+    first, second = wf.identify(graph, query).counterexample()
+    assert set(first.variables) == {"X", "Y"}
+    for cell in (f"P(X={x}, Y={y})" for x, y in product((0, 1), (1, 2, 3))):
+        assert first.query(cell) == pytest.approx(second.query(cell), abs=1e-10)
+    assert abs(first.query(query) - second.query(query)) > 1e-3

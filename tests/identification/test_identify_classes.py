@@ -206,6 +206,16 @@ def test_a_pag_gives_an_effect_that_no_adjustment_does():
             assert not replace(result, steps=steps).verify()
 
 
+def test_a_subgroup_that_the_treatment_cannot_cause_is_a_condition():
+    pag = "A o-> X; B o-> X; X -> Y"
+    result = wf.identify(pag, "ATE(X, Y | A=1)")
+    assert result.verify()
+    assert_true_in(wf.Graph("A <-> X; B -> X -> Y"), result, 0)
+    assert not replace(result, _graph=wf.Graph("A o-o X; X -> Y; B o-> Y")).verify()
+    with pytest.raises(wf.WhyforeError, match="in one world"):
+        wf.identify(pag, "ATE(A, Y | X=1)")
+
+
 def test_an_inequality_in_a_class():
     pag = wf.Graph("A -> X1; B -> X1; X1 -> L -> X2 -> Y; L -> Y; D -> X2").pag()
     result = wf.identify(pag, "P(Y > 0 | do(X1=1, X2=1))")

@@ -17,6 +17,7 @@ from tests.identification.enumeration import (
 from tests.identification.tian_pearl import is_identifiable
 from whyfore.cli.app import main
 from whyfore.identification.evidence import Evidence, read_sources
+from whyfore.identification.proof.witness import Untransportable
 from whyfore.query.syntax import Probability, Symbol, atoms
 
 
@@ -230,6 +231,74 @@ def test_a_no_says_whether_it_is_proved_and_is_saved_so(tmp_path):
         saved = wf.read_result(tmp_path / "result.json")
         assert (saved.proved, str(saved)) == (result.proved, str(result))
         assert saved.to_frame().equals(result.to_frame())
+
+
+def test_a_population_s_own_mechanism_is_a_proved_no_at_any_size():
+    names = ", ".join(covariates := [f"Z{number}" for number in range(15)])
+    graph = "; ".join(["{X S} -> Y", *(f"{z} -> S; {z} -> Y" for z in covariates)])
+    sources = [f"P(X, Y, {names} | S=1)", f"P({names} | S=0)"]
+    result = wf.identify(graph, "ATE(X, Y | S=0)", sources=sources)
+    assert not result and result.proved and result.witness.edge == ("S", "->", "Y")
+    assert "S points at Y" in str(result) and "can be asked about S=1" in str(result)
+    hidden = wf.identify(graph + "; X <-> Y", "ATE(X, Y | S=0)", sources=sources)
+    assert "can be asked" not in str(hidden)
+
+
+def untransportable(seeds):
+    """Problems whose population may have causes, and whose sources may lack variables."""
+    for seed in seeds:
+        rng = random.Random(seed)
+        graph, order = random_admg(rng, rng.randint(4, 5), 2)
+        y, (x, s) = order[-1], rng.sample(order[:-1], 2)
+        sources = []
+        for value in 1, 0, rng.choice([1, None]):
+            do = {x: None} if rng.random() < 0.4 else {}
+            seen = [
+                n for n in order if n not in (s, *do) and rng.random() < (0.9 if value else 0.4)
+            ]
+            sources += [(dict.fromkeys(seen), do, {} if value is None else {s: value})] * bool(seen)
+        query = rng.choice([f"ATE({x}, {y} | {s}=0)", f"P({y}=1 | do({x}=1), {s}=0)"])
+        result = wf.identify(graph, query, sources=[*map(source_text, sources)] or f"P({x})")
+        if isinstance(result.witness, Untransportable) and result.proved:
+            yield result, graph, sources
+
+
+def test_what_cannot_be_carried_over_has_a_counterexample():
+    marks = set()
+    for result, graph, sources in untransportable(range(170, 230)):
+        marks.add(result.witness.edge[1])
+        assert_counterexample(result, graph, sources, 1)
+    assert marks == {"->", "<-", "<->"}
+
+
+def test_a_difference_of_equal_terms_is_no_proved_no():
+    nil = "E[Y | do(X=1), S=0] - E[Y | X=1, S=0]"
+    assert not wf.identify("{X S} -> Y", nil, sources="P(X, Y | S=1)").proved
+    assert wf.identify("{X S} -> Y; X <-> Y", nil, sources="P(X, Y | S=1)").proved
+
+
+@pytest.mark.parametrize(
+    ("text", "query"), [("X -> Y -> S", "OR(X, Y)"), ("{X Z} -> Y; {Y Z} -> S", "OR(X, Y | Z=1)")]
+)
+def test_a_case_control_study_gives_the_odds_ratio(text, query):
+    graph = wf.Graph(text + "; Z -> X")
+    source = "P(X, Y, Z | S=1)"
+    units = Units(graph, {"X": 3, "Y": 2, "Z": 2, "S": 2}, 0)
+    result = wf.identify(graph, query, sources=source)
+    assert result.verify() and units.value(result.formula) == pytest.approx(
+        units.value(result.query)
+    )
+    assert wf.identify(graph.marking(selected=["S"]), query).verify()
+    assert not replace(result, _evidence=replace(result._evidence, binary={})).verify()
+    assert not wf.identify(graph, query.replace("Y", "Y=1"), sources=source)  # of three levels
+    assert not wf.identify(graph, query.replace("OR", "RR"), sources=source)
+    assert not wf.identify(text + "; Z -> X -> S", query, sources=source)
+
+
+def test_a_pag_takes_a_partial_table():
+    pag = "A o-> X; B o-> X; X -> Y"
+    result = wf.identify(pag, "P(Y | do(X))", sources="P(X, Y)")
+    assert str(result.formula) == "P(Y | X)" and result.verify()
 
 
 def test_experiments_add_to_sources_and_the_smallest_is_found():

@@ -5,8 +5,9 @@ counting if its variables are discrete and by the g-formula's plug-in if not; el
 """
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from whyfore.core.errors import WhyforeError
@@ -125,7 +126,8 @@ class Answerer:
         from whyfore.estimation.sources.plans import transfer_for
         from whyfore.estimation.sources.transport import Transport
 
-        found = {t: t and transfer_for(graph, self.data, t) for t in self.targets.values()}
+        arms = [target.doses for target in self.targets.values() if target]
+        found = {t: t and transfer_for(graph, self.data, t, arms) for t in self.targets.values()}
         transfers = {target: how for target, how in found.items() if target and how}
         if len(transfers) < len(found):
             return None
@@ -154,17 +156,18 @@ class Answerer:
 
     def _by_formula(self, graph: Graph) -> Answer:
         cases = self.question.cases
-        found: dict[Node, Identification] = {a: self.identifier(graph, a)() for a in self.targets}
+        found = cache(lambda part: self.identifier(graph, part)())
         parts: list[Sequence[Node] | None] = []
         for case in cases:
-            if all(found[atom].identifiable for atom in atoms(case)):
-                parts.append(atoms(case))
-            else:  # the parts that are not identified may cancel
-                found[case] = found.get(case) or self.identifier(graph, case)()
-                parts.append([case] if found[case].identifiable else None)
-        formulas = {p: f for own in parts for p in own or () if (f := found[p].formula) is not None}
+            with suppress(WhyforeError):
+                if all(map(found, atoms(case))):
+                    parts.append(atoms(case))
+                    continue
+            parts.append([case] if found(case) else None)  # what the parts lack may cancel
+        formulas = {p: f for own in parts for p in own or () if (f := found(p).formula) is not None}
         if all(own is None for own in parts):
-            return self._not_identified(str(found[cases[0]].witness))
+            no = found(cases[0])
+            return self._not_identified(str(no.witness), *self._on_sources(no))
         if sources := self.data.sources:
             formulas = {part: sources.located(formula) for part, formula in formulas.items()}
 
@@ -195,9 +198,16 @@ class Answerer:
             raise known
         return known
 
-    def _not_identified(self, reason: str) -> Answer:
+    def _on_sources(self, no: Identification) -> list[Note]:
+        """What else may be asked, and whether the no is proved."""
+        notes = [note for note in no.notes if note.code == "other-population"]
+        if self.data.sources and not no.proved:
+            notes.append(Note("not-proved", "That does not prove that there is no estimand."))
+        return notes
+
+    def _not_identified(self, reason: str, *others: Note) -> Answer:
         note = Note("not-identified", reason, variables(self.question.tree))
-        return self._once(None, lambda: self._nothing(note))
+        return self._once(None, lambda: self._nothing(note, *others))
 
     def _nothing(self, *notes: Note) -> Answer:
         return Answer(None, notes=notes, readings=(Reading(),) * len(self.question.cases))

@@ -50,7 +50,13 @@ from whyfore.estimation.rows.clusters import (
     cluster_column,
 )
 from whyfore.estimation.rows.data import Data
-from whyfore.estimation.sources.reading import source_notes, with_sources, without_direct_role
+from whyfore.estimation.sources.reading import (
+    source_notes,
+    unrandomised_hint,
+    with_sources,
+    without_cell_counts,
+    without_direct_role,
+)
 from whyfore.graph.graph import Graph, require_graph
 from whyfore.graph.instruments import instruments
 from whyfore.graph.window import is_window
@@ -160,9 +166,7 @@ def estimate(
         )
     discovery, drawn = _graph_of(stated.graph if stated else g)
     named = () if named == ("auto",) and "auto" not in drawn.index else named
-    spelling, parsed, named, survey_weights, cluster = in_graph_spelling(
-        drawn, parsed, named, survey_weights, cluster
-    )
+    spelling, parsed, named, cluster = in_graph_spelling(drawn, parsed, named, cluster)
     extra = [survey_weights] if isinstance(survey_weights, str) else []
     table, graph, notes = table_for(
         data, drawn, [*variables(parsed), *named], extra, cluster_column(cluster)
@@ -192,7 +196,7 @@ def estimate(
         )
     if stated and result.assumptions:
         result = replace(result, assumptions=(stated.assumption, *result.assumptions[1:]))
-    told = tuple(dict.fromkeys([*result.notes, *notes]))
+    told = without_cell_counts([*result.notes, *notes])
     result = replace(result, query=str(parsed), graph=result.graph or drawn, notes=told)
     return with_unit_warning(result, data)
 
@@ -218,7 +222,7 @@ def _answer(call: _Call, view: Data) -> Estimate:
     if discovery is None and not call.through:
         view = with_sources(view, graph, question)
         graph = without_direct_role(graph, view, question) if call.stated else graph
-        notes += source_notes(view, question)
+        notes += source_notes(view, graph, question)
     view, graph = prepared(view, graph, question, call.missing, notes, call.stated)
 
     def answered(view: Data) -> tuple[Answerer, list[Possibility]]:
@@ -243,6 +247,8 @@ def _answer(call: _Call, view: Data) -> Estimate:
         notes.append(Note("search-not-covered", told))
     if len(found) == 1 and not call.through:
         notes += _instrument_hint(answerer, found) + unused_covariates(answerer.data, found[0])
+        if not (found[0].answer.identified or call.stated):
+            notes += unrandomised_hint(view, graph, question)
         changes["_uses"] = found[0].answer.uses
     return replace(assemble(answerer, graph, found, readings, notes), **changes)
 

@@ -273,6 +273,8 @@ class Estimate(Result):
             return f"{subject} is left open by the graph: it may be {either}{within}."
         if self.bounds is not None:
             return f"{subject} is not identified, but ranges from {span(self.bounds)}{within}."
+        if any(note.code == "not-proved" for note in self.notes):
+            return f"{subject} was not identified: no estimand was found."
         return f"{subject} is not identified: these data and this graph do not fix it."
 
     @property

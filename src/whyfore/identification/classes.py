@@ -8,6 +8,7 @@ arXiv:2507.15842), and in a PAG by IDP and CIDP. Elsewhere a no needs a member t
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import combinations, islice
 
 from whyfore.core.errors import WhyforeError
@@ -17,7 +18,7 @@ from whyfore.graph.criteria.backdoor import non_amenable_edge, possible_descenda
 from whyfore.graph.graph import Graph
 from whyfore.graph.members import has_knowledge, is_class, readings, without_knowledge
 from whyfore.graph.primitives.kinds import ANCESTRAL_KINDS
-from whyfore.identification.counterfactual.worlds import is_plain
+from whyfore.identification.counterfactual.worlds import in_one_world, is_plain
 from whyfore.identification.equivalence.hedged import MAX_MEMBERS, hedged_member
 from whyfore.identification.equivalence.idp import ClassSearch, Stuck, roles
 from whyfore.identification.equivalence.marks import Marks, Pair
@@ -33,6 +34,7 @@ from whyfore.identification.proof.steps import Position, Step
 from whyfore.identification.proof.witness import Ambiguity, Unidentified
 from whyfore.identification.search.engine import Engine
 from whyfore.identification.search.experiments import MAX_TRIALS
+from whyfore.identification.search.odds_ratio import derive_with_symmetry
 from whyfore.query.syntax import Atom, Node, atoms, variables
 
 Derived = tuple[Node, tuple[Step, ...]]
@@ -41,7 +43,7 @@ Derived = tuple[Node, tuple[Step, ...]]
 def derive(graph: Graph, query: Node, evidence: Evidence) -> Derived:
     """An estimand for every member, with its derivation."""
     if not is_class(graph):
-        return Engine(graph, query, evidence).derive()
+        return derive_with_symmetry(graph, query, evidence)
     try:
         return _search(graph, query, evidence)
     except Stuck as stuck:
@@ -100,6 +102,16 @@ def settling_experiment(graph: Graph, query: Node, evidence: Evidence) -> tuple[
 
 
 def _search(graph: Graph, query: Node, evidence: Evidence) -> Derived:
+    below = partial(possible_descendants, graph)
+    moved = {at: (atom, in_one_world(atom, below)) for at, atom in leaves(query)}
+    steps = [Step("exclusion", a, b, None, at) for at, (a, b) in moved.items() if b]
+    if not all(map(is_plain, atoms(plain := _after(query, steps)))) or graph.selected:
+        return _as_written(graph, query, evidence)
+    formula, rest = _as_written(graph, plain, evidence)
+    return formula, (*steps, *rest)
+
+
+def _as_written(graph: Graph, query: Node, evidence: Evidence) -> Derived:
     wanted = _wanted(query, evidence)
     if not wanted and not graph.selected:
         return query, ()

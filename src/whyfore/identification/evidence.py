@@ -11,6 +11,7 @@ from whyfore.query.parser import parse_query
 from whyfore.query.syntax import (
     Atom,
     Event,
+    Indicator,
     Inequality,
     Level,
     Node,
@@ -102,6 +103,13 @@ def as_regimes(evidence: Evidence, nodes: Collection[str]) -> Evidence:
 def _ranked(regimes: Iterable[Iterable[str]]) -> tuple[tuple[str, ...], ...]:
     distinct = {tuple(sorted(names)) for names in regimes}
     return tuple(sorted(distinct, key=lambda names: (len(names), names)))
+
+
+def measuring(source: Probability, query: Node) -> Probability:
+    """A source that measures a variable measures the query's inequalities on it too."""
+    seen = {event.variable for event in source.outcomes if isinstance(event.value, Symbol)}
+    tests = (n for n in variables(query) if isinstance(n, Indicator) and n.event.variable in seen)
+    return replace(source, outcomes=(*source.outcomes, *(Event(n, Symbol(n)) for n in tests)))
 
 
 def left_open(source: Probability, names: Collection[str]) -> Probability:

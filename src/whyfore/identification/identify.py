@@ -1,7 +1,9 @@
 """`identify`: check a question, put it to the engine, and say what the answer rests on."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from typing import TypeGuard
 
 from whyfore.core.errors import WhyforeError, listed
 from whyfore.core.files import FilePath
@@ -16,12 +18,13 @@ from whyfore.identification.evidence import (
     Evidence,
     as_regimes,
     as_sources,
+    measuring,
     read_evidence,
     read_sources,
     with_both_levels,
 )
 from whyfore.identification.proof.steps import Step
-from whyfore.identification.proof.witness import Conflict, Unidentified, Witness
+from whyfore.identification.proof.witness import Conflict, Unidentified, Untransportable, Witness
 from whyfore.identification.result import Identification
 from whyfore.query.effects import ESTIMANDS, OPPOSITES, expand, plain_contrast, with_events
 from whyfore.query.estimands.estimand import ODDS
@@ -32,9 +35,7 @@ from whyfore.query.syntax import (
     Event,
     Level,
     Node,
-    Probability,
     Product,
-    Symbol,
     atoms,
     map_leaves,
     map_mentions,
@@ -76,13 +77,15 @@ def identify(
         evidence = as_sources(replace(evidence, sources=known), graph.observed, graph.selected)
         graph = graph.marking(selected=())
         evidence = as_regimes(evidence, graph.observed)
+    odds = (e.outcome for e in walk(asked) if _is_of_odds(e) and not e.outcome_levels)
+    evidence = replace(evidence, binary={**dict.fromkeys(odds, ()), **evidence.binary})
     question = map_leaves(asked, lambda leaf: _with_event(leaf, evidence))
     question = expand(question, lambda name, picked: _contrast(name, picked, evidence))
     _require_measured(graph, question, evidence)
     evidence = with_both_levels(replace(evidence, binary=_binary_levels(question, evidence)))
     graph = graph if is_class(graph) else as_structure(graph)
-    evidence = replace(evidence, sources=tuple(_measuring(s, question) for s in evidence.sources))
     graph, question = with_indicators(graph, question), as_indicators(question)
+    evidence = replace(evidence, sources=tuple(measuring(s, question) for s in evidence.sources))
     formula, steps, witness = None, tuple[Step, ...](), None
     try:
         formula, steps = derive(graph, question, evidence)
@@ -91,24 +94,22 @@ def identify(
     if added := {str(name): name for name in indicators(asked)}:
         formula, steps = renamed((formula, steps), added)  # so that they print as inequalities
     notes = tuple(_notes(graph, asked, evidence, steps, witness))
+    if isinstance(witness, Untransportable):
+        notes = (*_askable(graph, question, evidence, witness), *notes)
     return Identification(not witness, question, formula, steps, witness, notes, graph, evidence)
 
 
-def _measuring(source: Probability, query: Node) -> Probability:
-    """A source that measures a variable measures the query's inequalities on it too."""
-    seen = {event.variable for event in source.outcomes if isinstance(event.value, Symbol)}
-    added = (Event(name, Symbol(name)) for name in indicators(query) if name.event.variable in seen)
-    return replace(source, outcomes=(*source.outcomes, *added))
+def _is_of_odds(node: Node) -> TypeGuard[Effect]:
+    """With no data to say, an odds ratio's outcome is 0 or 1, and a risk ratio's any number."""
+    return isinstance(node, Effect) and ESTIMANDS[node.name].ratio_of == ODDS
 
 
 def _with_event(leaf: Node, evidence: Evidence) -> Node:
-    """With no data to say, an odds ratio's outcome is 0 or 1, and a risk ratio's any number."""
-    odds = isinstance(leaf, Effect) and ESTIMANDS[leaf.name].ratio_of == ODDS
 
     def event(name: str) -> Level | None:
         if (levels := evidence.binary.get(name)) and not any(isinstance(v, str) for v in levels):
             return max(levels)
-        level = _contrast(name, (), evidence)[0] if odds or name in evidence.binary else None
+        level = _contrast(name, (), evidence)[0] if name in evidence.binary else None
         if levels and level not in levels:
             raise WhyforeError(f"Say which level of {name} is the event, as in {name}={levels[0]}.")
         return level
@@ -156,6 +157,18 @@ def _binary_levels(query: Node, evidence: Evidence) -> dict[str, tuple[Level, ..
         if len(levels) == 1 and (level := next(iter(levels))) in OPPOSITES:
             levels[OPPOSITES[level]] = None
     return {name: tuple(levels) for name, levels in found.items() if len(levels) == 2}
+
+
+def _askable(graph: Graph, query: Node, evidence: Evidence, witness: Untransportable) -> list[Note]:
+    """The populations in which the same question has an answer."""
+    population, found = witness.edge[0], []
+    for value in witness.elsewhere:
+        moved = {(population, witness.value): (population, value)}
+        with suppress(Unidentified, WhyforeError):
+            derive(graph, map_mentions(query, lambda *pair, to=moved: to.get(pair, pair)), evidence)
+            found.append(str(Event(population, value)))
+    told = f"The same question can be asked about {listed(found, last='or')}."
+    return [Note("other-population", told, population)] if found else []
 
 
 def _notes(

@@ -15,6 +15,7 @@ from whyfore.identification.evidence import Evidence
 from whyfore.identification.proof.steps import Step
 from whyfore.identification.proof.typesetting import Typeset, typeset
 from whyfore.identification.proof.witness import Ambiguity, Witness
+from whyfore.identification.search.cancelling import may_cancel
 from whyfore.identification.search.experiments import smallest_experiment
 from whyfore.query.syntax import Difference, Node, atoms
 
@@ -57,7 +58,10 @@ class Identification(Result):
         # The theorems are about one probability, and for several worlds allow any number of levels.
         parts = atoms(self.query)
         free = not self._evidence.binary or all(map(is_plain, parts))
-        single = self.query in parts or (len(parts) == 2 and isinstance(self.query, Difference))
+        pair = (
+            len(parts) == 2 and isinstance(self.query, Difference) and self.query.parts == (*parts,)
+        )
+        single = self.query in parts or (pair and not may_cancel(self._graph, *parts))
         if self.witness.is_proof and single and free:
             return True
         from whyfore.identification.counterexamples.search import has_counterexample

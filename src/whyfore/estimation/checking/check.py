@@ -135,7 +135,7 @@ def check(
         findings, implied = examiner.examine(graph)
     tested = [finding for finding in findings if finding.dof]
     repairs, notes = find_repairs(graph, [f for f in tested if f.rejected], examiner, implied)
-    notes += [*drawn.notes, *table.name_notes, *_notes(table, findings, implied)]
+    notes += [*drawn.notes, *table.name_notes, *_notes(table, examiner, graph, findings, implied)]
     notes += [shown.note] if shown else []
     notes += [] if examiner.lags else _verma_notes(graph)
     if isinstance(g, Discovery):
@@ -197,12 +197,14 @@ def _verma_notes(graph: Graph) -> list[Note]:
     return [Note("verma-constraints", told, sorted({name for each in found for name in each[:2]}))]
 
 
-def _notes(table: Table, findings: list[Finding], implied: int) -> list[Note]:
+def _notes(
+    table: Table, examiner: Examiner, graph: Graph, findings: list[Finding], implied: int
+) -> list[Note]:
     def pairs(some: list[Finding]) -> list[str]:
         return sorted({name for finding in some for name in finding[:2]})
 
-    notes = []
-    if not implied:
+    notes = examiner.population_notes(graph)
+    if not (implied or notes):
         told = "The graph implies no independence among its observed nodes."
         notes.append(Note("nothing-implied", told))
     if len(findings) < implied:
@@ -222,8 +224,7 @@ def _notes(table: Table, findings: list[Finding], implied: int) -> list[Note]:
     if (least := min((f.rows for f in findings if f.dof), default=table.rows)) < table.rows:
         told = f"Each test uses its complete cases: at least {least:,} of {table.rows:,} rows."
         notes.append(Note("test-wise-deletion", told))
-    if table.regime is not None:
-        notes.append(
-            Note("given-regime", f"Every test is also given {table.regime}.", table.regime)
-        )
+    if examiner.always and table.regime is not None:
+        told = f"Each test is made within each table or regime ({table.regime})."
+        notes.append(Note("given-regime", told, table.regime))
     return notes

@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from whyfore.core.notes import Note
 from whyfore.core.progress import task
+from whyfore.estimation.checking.populations import populations_in
 from whyfore.estimation.checking.verma import MAX_CONSTRAINTS, verma_test
 from whyfore.graph.graph import Graph
 from whyfore.graph.structure import Independence, implied_independencies
@@ -52,7 +54,9 @@ class Examiner:
         if len(self.lags) < len(names) or 0 not in self.lags.values():
             self.lags = {}
         self.always: tuple[int, ...] = ()
-        if sample.regimes is not None and len(table.targets) > 1:
+        self.populations = None if self.lags else populations_in(table, sorted(names))
+        by_node = self.populations is not None and self.populations.regimes
+        if sample.regimes is not None and len(table.targets) > 1 and not by_node:
             # An experiment only cuts edges, so each regime on its own obeys the graph.
             self.always = (len(sample.names),)
             sample = sample.with_column(str(table.regime), sample.regimes, len(table.targets))
@@ -85,6 +89,8 @@ class Examiner:
         statements = list(implied_independencies(graph))
         if self.lags:  # in a time series, the others are shifts of those that end now
             statements = [s for s in statements if 0 in (self.lags[s[0]], self.lags[s[1]])]
+        if populations := self.populations:
+            statements = [s for s in statements if populations.allow(graph, s)]
         implied = len(statements)
         if implied > _MOST_FITTED and self.test.name not in ("g2", "fisher-z"):
             quick = self._run(self._additive, statements)
@@ -102,6 +108,12 @@ class Examiner:
             findings.append(Finding(x, y, tuple(sorted(given)), *figures))
         findings.sort(key=lambda f: (not f.rejected, -round(abs(f.effect_size), 9), f.x, f.y))
         return findings, implied
+
+    def population_notes(self, graph: Graph) -> list[Note]:
+        if not (populations := self.populations):
+            return []
+        barred = [s for s in implied_independencies(graph) if not populations.allow(graph, s)]
+        return [populations.note(barred)] if barred else []
 
     def _verma(self, graph: Graph) -> dict[Independence, Outcome]:
         """The first of the Verma constraints, each with do(...) among its conditions."""

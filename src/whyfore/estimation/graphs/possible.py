@@ -60,7 +60,7 @@ def _rank(answer: Answer) -> tuple[bool, float]:
 def with_bounds(answerer: Answerer, possibility: Possibility) -> Possibility:
     """The same, with bounds in place of an answer that is not identified."""
     answer = possibility.answer
-    if answer.method is not None:
+    if answer.method is not None or answerer.data.sources:
         return possibility
     return possibility._replace(answer=answerer.bounded(possibility.graph, answer.notes[0]))
 

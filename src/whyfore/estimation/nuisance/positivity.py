@@ -94,6 +94,8 @@ def evident_threshold(scores: np.ndarray, member: np.ndarray) -> tuple[float, fl
 
 def threshold_advice(study: Study, member: np.ndarray, covariates: Sequence[str]) -> str:
     """A sentence that names the design, if one covariate's cutoff all but decides the arm."""
+    if study.data.sources:  # the arms may be two populations, and no design takes several sources
+        return ""
     numeric = [name for name in covariates if study.data.table.schema[name].is_numeric]
     found = {n: evident_threshold(study.data.numbers(n)[study.rows], member) for n in numeric}
     for _, name, cutoff in sorted((own[1], name, own[0]) for name, own in found.items() if own):

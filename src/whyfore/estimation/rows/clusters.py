@@ -100,18 +100,21 @@ class Candidate(NamedTuple):
 
 
 def candidates_in(table: Table) -> list[Candidate]:
-    found = []
+    found, regimes = [], table.regimes
     for name, cells in () if table.unread is None or table.weights else table.unread.items():
-        head, numeric = cells.head(_HEAD).dropna(), cells.dtype.kind in "iuf"
+        # Of several sources, only one may have the column.
+        held = cells.notna().groupby(regimes).transform("any") if regimes is not None else None
+        own = cells if held is None else cells[held.to_numpy()]
+        head, numeric = own.head(_HEAD).dropna(), cells.dtype.kind in "iuf"
         if head.empty or cells.dtype.kind in "bc" or (numeric and (head % 1 != 0).any()):
             continue
         dated = cells.dtype.kind == "M" or (not numeric and _DATE.fullmatch(str(head.iloc[0])))
         steps = _steps(cells) if dated or _TIME_NAME.search(str(name)) else None
-        found.append(Candidate(str(name), numeric, steps, _codes(cells, numeric)))
+        found.append(Candidate(str(name), numeric, steps, _codes(cells, numeric, len(own))))
     return [one for one in found if one.steps is not None or one.codes is not None]
 
 
-def _codes(cells: pd.Series, numeric: bool) -> np.ndarray | None:
+def _codes(cells: pd.Series, numeric: bool, rows: int) -> np.ndarray | None:
     try:
         codes, values = pd.factorize(cells, sort=numeric)
     except TypeError:  # cells that are lists or the like
@@ -122,7 +125,7 @@ def _codes(cells: pd.Series, numeric: bool) -> np.ndarray | None:
         codes = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)[codes]
     # A column that is often empty, as a date of death is, records an outcome and not a group.
     return (
-        codes if _FEWEST <= kept.sum() <= 0.9 * len(codes) and (codes >= 0).mean() > 0.8 else None
+        codes if _FEWEST <= kept.sum() <= 0.9 * rows and (codes >= 0).sum() > 0.8 * rows else None
     )
 
 
@@ -168,12 +171,12 @@ def _tests(
         told = f"Rows that share a value of {name} are correlated, so its "
         note = Note(
             "dependent-rows",
-            f"{told}{groups.max() + 1:,} groups are taken as clusters. {advice}",
+            f"{told}{labelled.max() + 1:,} groups are taken as clusters. {advice}",
             name,
         )
         totals = np.bincount(groups, errors)
         effect = float(totals @ totals / (errors @ errors))
-        yield Dependence(clusters, effect, _p_value(groups, errors), note)
+        yield Dependence(clusters, effect, _p_value(labelled, errors[known]), note)
         if hidden := _within_arms(groups, errors, weights):
             yield Dependence(clusters, *hidden, note)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from whyfore.identification.evidence import is_part_of, left_open, measuring
 from whyfore.query.syntax import (
     Atom,
     Event,
@@ -12,6 +13,7 @@ from whyfore.query.syntax import (
     Setting,
     Symbol,
     map_leaves,
+    mentions,
     variables,
 )
 
@@ -42,16 +44,9 @@ class Source(NamedTuple):
         return frozenset(variables(self.distribution))
 
     def gives(self, term: Atom) -> bool:
-        given = {name: value for name, value, _ in term.given}
-        return (
-            self.randomised == {name for name, _ in term.do}
-            and self.recorded >= set(variables(term))
-            and self.stratified <= given.keys()
-            and all(
-                name in given and (isinstance(given[name], Symbol) or given[name] == value)
-                for name, value in self.fixed.items()
-            )
-        )
+        """Whether it gives the term, or its share of one that spans several sources' values."""
+        free = [name for name, value in mentions(term) if isinstance(value, Symbol)]
+        return is_part_of(term, measuring(left_open(self.distribution, free), term))
 
 
 def distribution(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from whyfore.estimation.efficient.plans import ADJUSTMENT, Names, Plan
 from whyfore.estimation.efficient.targets import Target, names_of
-from whyfore.estimation.rows.data import Data
+from whyfore.estimation.rows.data import Data, Values
 from whyfore.estimation.rows.sources import Source
 from whyfore.graph.adjustment import check_adjustment
 from whyfore.graph.graph import Graph
@@ -26,8 +26,10 @@ class Transfer(NamedTuple):
     modifiers: tuple[str, ...]
 
 
-def transfer_for(graph: Graph, data: Data, target: Target) -> Transfer | None:
-    """None if the target needs another formula."""
+def transfer_for(
+    graph: Graph, data: Data, target: Target, arms: Sequence[Values]
+) -> Transfer | None:
+    """None if the target needs another formula. `arms` has the doses that the query compares."""
     assert data.sources is not None
     graph, apart = graph.marking(selected=()), data.sources.apart
     doses, outcomes = frozenset(names_of(target.doses)), frozenset(target.outcome.names)
@@ -45,15 +47,20 @@ def transfer_for(graph: Graph, data: Data, target: Target) -> Transfer | None:
         return None
     changed = graph.descendants(doses.union(*(one.randomised for one in homes)))
     shared = frozenset.intersection(*(one.recorded for one in homes)) - changed - marks - outcomes
-    found: dict[tuple, list[Source]] = {}
+    usable: dict[Source, tuple[Names, Names]] = {}
     for source in apart:
         if doses | outcomes | subgroup <= source.recorded:
             same = all(source.fixed == home.fixed for home in homes)
             differing = frozenset(() if same else marks)
             if how := _adjustment(graph, source, doses, outcomes, subgroup, shared, differing):
-                found.setdefault((source.randomised, *how), []).append(source)
-    if not found:
+                usable[source] = how
+    if not usable:
         return None
+    # Arms are compared within one population, where there is one that has them all.
+    studies = _having(data, [*usable], arms) or _having(data, [*usable], [target.doses])
+    found: dict[tuple, list[Source]] = {}
+    for source in studies or usable:
+        found.setdefault((source.randomised, *usable[source]), []).append(source)
 
     def size(key: tuple) -> float:
         return float(data.counts @ data.in_regimes(_regimes(found[key])))
@@ -72,7 +79,20 @@ def transfer_for(graph: Graph, data: Data, target: Target) -> Transfer | None:
     ]
     x = tuple(sorted(doses & graph.cut(into=doses).ancestors(outcomes)))
     plan = Plan(ADJUSTMENT, x, varying[0], (), _regimes(studies), tuple(sorted(randomised)))
-    return Transfer(plan, _regimes(homes), varying[1])
+    alike = not (marks or modifiers)  # so the study is itself a sample of the target
+    return Transfer(plan, _regimes(studies if alike else homes), varying[1])
+
+
+def _having(data: Data, sources: Sequence[Source], arms: Sequence[Values]) -> list[Source]:
+    """The sources of each population in which these sources have rows in every arm."""
+    discrete = (tuple(pair for pair in arm if data.labels(pair[0])) for arm in dict.fromkeys(arms))
+    regimes = [set(data.regimes[data.matching(arm)].tolist()) for arm in discrete]
+
+    def has_all(source: Source) -> bool:
+        own = _regimes([other for other in sources if other.fixed == source.fixed])
+        return all(seen.intersection(own) for seen in regimes)
+
+    return list(filter(has_all, sources))
 
 
 def _regimes(sources: Sequence[Source]) -> tuple[int, ...]:

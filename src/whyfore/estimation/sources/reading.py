@@ -1,7 +1,8 @@
 """Reading the sources off a table: its regimes, its population, and what is filled where."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
+from itertools import combinations
 from typing import Any, cast
 
 import numpy as np
@@ -9,7 +10,8 @@ import numpy as np
 from whyfore.core.errors import listed
 from whyfore.core.names import unused_name
 from whyfore.core.notes import Note
-from whyfore.estimation.missing.patterns import incomplete, is_missing, strata_without
+from whyfore.estimation.efficient.targets import target_of
+from whyfore.estimation.missing.patterns import association, incomplete, is_missing, strata_without
 from whyfore.estimation.question import Question
 from whyfore.estimation.rows.data import Data, spelt
 from whyfore.estimation.rows.lagged import LaggedTable
@@ -22,13 +24,17 @@ from whyfore.stats.sample import Sample
 from whyfore.stats.strata import strata
 
 _LARGE = 0.05  # of the rows; a smaller stratum that lacks something is a matter of missing values
-_MOST_POPULATIONS = 30
+_MOST_POPULATIONS, _MOST_COMPARED = 30, 6
+_COHORT = 0.3  # of the rows, outside the study
+_CLEAR = 1e-5  # a p-value
 
 
 def with_sources(data: Data, graph: Graph, question: Question) -> Data:
     """The data with a regime for each source, unless all rows show the same variables alike."""
     table = data.table
-    if isinstance(table, LaggedTable) or not (table.regime or data.sample.has_missing):
+    if isinstance(table, LaggedTable):
+        return data
+    if not (table.regime or data.sample.has_missing or _may_borrow(graph, question)):
         return data
     names = [name for name in graph.observed if name in table.schema]
     population = _population(data, graph, question, names)
@@ -82,7 +88,7 @@ def _population(data: Data, graph: Graph, question: Question, names: list[str]) 
     ]
     asked = [name for name in candidates if name in variables(question.tree)]
     shares: dict[str, float] = {}
-    for seen, among in _designed(data, question, candidates, asked):
+    for seen, among in _designed(data, graph, question, candidates, asked):
         lacking = list(strata_without(data, seen, among))
         for name in dict(lacking):
             rows = np.logical_or.reduce([data.matching((p,)) for p in lacking if p[0] == name])
@@ -93,7 +99,7 @@ def _population(data: Data, graph: Graph, question: Question, names: list[str]) 
 
 
 def _designed(
-    data: Data, question: Question, candidates: list[str], asked: list[str]
+    data: Data, graph: Graph, question: Question, candidates: list[str], asked: list[str]
 ) -> Iterator[tuple[np.ndarray, list[str]]]:
     """Kinds of row that a population may lack, each with the variables that may then be it.
 
@@ -103,12 +109,30 @@ def _designed(
         yield np.logical_or.reduce([~is_missing(data, x) for x in question.treatments]), candidates
     if experiments := [at for at, aim in enumerate(data.table.targets.values()) if aim]:
         yield data.in_regimes(experiments), candidates
+    # A table that was given apart, or that the graph lets borrow, may lack an arm.
+    if borrowing := [n for n in asked if data.table.regime or n in _may_borrow(graph, question)]:
+        doses = (t.doses for case in question.cases for t in map(target_of, atoms(case)) if t)
+        arms = {pair for own in doses for pair in own if data.labels(pair[0])}
+        yield from ((data.matching((arm,)), borrowing) for arm in arms)
     for name in incomplete(data, data.table.columns) if asked else ():
         wanted = {pair[:2] for case in question.cases for a in atoms(case) for pair in a.given}
         seen = ~is_missing(data, name)
         needed = name in question.outcomes or data.table.regime
         if needed and wanted.intersection(strata_without(data, seen, asked)):
             yield seen, asked
+
+
+def _may_borrow(graph: Graph, question: Question) -> set[str]:
+    """The query's conditions that have no edge with an outcome."""
+    given = {event.variable for atom in atoms(question.tree) for event in atom.given}
+    if not given or graph.kind not in ("dag", "admg"):
+        return set()
+    near = {
+        a if b in question.outcomes else b
+        for a, _, b in graph.edges
+        if {a, b} & {*question.outcomes}
+    }
+    return given.difference(near, question.treatments)
 
 
 def _parsed(text: str) -> Probability:
@@ -134,9 +158,11 @@ def _source(
     if label in table.sources:
         return cast(Probability, map_values(_parsed(table.sources[label]), level))
     recorded = {name for name in names if not is_missing(data, name)[rows].all()}
-    # The study is the selected sample. A table with no outcome is data from outside it.
+    # The study is the selected sample. A table that lacks a part of it is data from outside.
+    study = [*question.outcomes, *question.treatments]
+    study = study if data.complete(set(study).intersection(names)).any() else [*question.outcomes]
     fixed: dict[str, Any] = dict.fromkeys(
-        sorted(graph.selected) if recorded.issuperset(question.outcomes) else (), 1
+        sorted(graph.selected) if recorded.issuperset(study) else (), 1
     )
     if population in recorded:
         fixed[population] = _level(data, population, data.coded(population)[first])
@@ -160,17 +186,31 @@ def _pooled(graph: Graph, apart: tuple[Source, ...], population: str | None) -> 
 
 
 def without_direct_role(graph: Graph, data: Data, question: Question) -> Graph:
-    """For a list of covariates: populations differ in the outcome only by way of those."""
+    """For a list of covariates: populations differ in the outcome only by way of those.
+
+    Beside a trial that has them all, a survey's own treatment is not taken to be unconfounded.
+    """
     if data.sources is None or (population := data.sources.population) is None:
         return graph
     kept = [e for e in graph.edges if e[0] != population or e[2] not in question.outcomes]
+    x, y = question.treatments, question.outcomes
+    studies = [one for one in data.sources.apart if one.recorded.issuperset([*x, *y])]
+    trials = [
+        one
+        for one in studies
+        if one.recorded.issuperset(graph.observed)
+        and {setting[0] for setting in one.distribution.do if isinstance(setting[1], Symbol)}
+        >= {*x}
+    ]
+    if trials and any(not one.randomised for one in studies):
+        kept += [(treatment, "<->", outcome) for treatment in x for outcome in y]
     return Graph.from_edges(kept, graph.nodes, latent=graph.latent)
 
 
-def source_notes(data: Data, question: Question) -> list[Note]:
+def source_notes(data: Data, graph: Graph, question: Question) -> list[Note]:
     """What the rows were taken for, and whom the answer is about."""
     if (sources := data.sources) is None:
-        return []
+        return _outside_the_study(data, question)
     sizes = np.bincount(data.regimes, data.counts)
     parts = (f"{one.distribution} ({size:,.0f} rows)" for one, size in zip(sources.apart, sizes))
     notes = [Note("sources-read", f"The rows were taken as samples of {listed(parts, 6)}.")]
@@ -182,4 +222,62 @@ def source_notes(data: Data, question: Question) -> list[Note]:
             f"one population, add a condition such as {spelt(least.fixed.items())} to the query."
         )
         notes.append(Note("pooled-population", told, name))
+    if differing := _differing(data, graph):
+        told = (
+            f"Sources that were taken as samples of one population differ in {listed(differing)}, "
+            "and the answer is about their rows together. If they are different populations, name "
+            'the tables, and ask about one with a condition such as S="survey".'
+        )
+        notes.append(Note("sources-differ", told, differing))
     return notes
+
+
+def _outside_the_study(data: Data, question: Question) -> list[Note]:
+    """Many rows with neither treatment nor outcome, and no node that says why."""
+    asked = [*question.treatments, *question.outcomes]
+    if not question.treatments or len(incomplete(data, asked)) < len(asked):
+        return []
+    outside = np.logical_and.reduce([is_missing(data, name) for name in asked])
+    if (share := np.average(outside, weights=data.counts)) < _COHORT:
+        return []
+    told = (
+        f"{listed(asked)} are empty together in {share:.0%} of the rows, as with a trial inside a "
+        "cohort. The answer is about all the rows only if `adjust` or the graph holds every effect "
+        "modifier that predicts who was studied."
+    )
+    return [Note("trial-in-cohort", told, asked)]
+
+
+def _differing(data: Data, graph: Graph) -> list[str]:
+    """The variables on which plain samples of one population clearly disagree."""
+    assert data.sources is not None
+    plain = [one for one in data.sources.apart if not one.stratified and data.survey is None]
+    found = set()
+    for first, second in combinations(plain[:_MOST_COMPARED], 2):
+        if first.fixed == second.fixed:
+            changed = possible_descendants(graph, first.randomised | second.randomised)
+            one, both = map(data.in_regimes, (first.regimes, first.regimes + second.regimes))
+            shared = (first.recorded & second.recorded).difference(changed, first.fixed)
+            found |= {name for name in shared if association(data, one, name, both) < _CLEAR}
+    return sorted(found)
+
+
+def unrandomised_hint(data: Data, graph: Graph, question: Question) -> list[Note]:
+    """For an answer that hidden causes may have barred, from tables of which none is a trial."""
+    several = data.sources or len(data.table.targets) > 1
+    hidden = graph.latent or any(mark == "<->" for _, mark, _ in graph.edges)
+    if not (several and hidden and question.treatments) or any(data.table.targets.values()):
+        return []
+    x, y = question.treatments, question.outcomes
+    told = (
+        f"No rows were taken to be randomised. If some are from a trial of {listed(x)}, say so in "
+        f"`sources`, with a distribution such as {distribution(y, x)}."
+    )
+    return [Note("none-randomised", told, x)]
+
+
+def without_cell_counts(notes: Iterable[Note]) -> tuple[Note, ...]:
+    """Each note once. What a source does not measure is not missing, and the rest has its notes."""
+    told = dict.fromkeys(notes)
+    combined = any(note.code == "sources-read" for note in told)
+    return tuple(note for note in told if not (combined and note.code == "missing-values"))

@@ -13,8 +13,9 @@ from whyfore.core.names import unused_name
 from whyfore.core.notes import Note
 from whyfore.estimation.rows.sources import Source
 from whyfore.graph.graph import Graph
+from whyfore.graph.window import spelt_as
 from whyfore.query.parser import parse_query
-from whyfore.query.syntax import Probability, Symbol, variables
+from whyfore.query.syntax import Probability, Symbol, renamed, variables
 from whyfore.table.pipes import rereadable
 from whyfore.table.reading import column_names, read_table
 from whyfore.table.sources import is_path
@@ -52,8 +53,9 @@ def stacked(
         return data
     weighting = [survey_weights] * isinstance(survey_weights, str)
     wanted = list(dict.fromkeys([*nodes, *named, *weighting]))
-    parts = _parts(data, sources, wanted, graph.selected if graph else (), reading)
-    frames = [_with_fixed_values(part, nodes) for part in parts]
+    parts = _parts(data, sources, wanted, graph, reading)
+    used = {name for part in parts if part.stated for name in variables(part.stated)}
+    frames = [_with_fixed_values(part, nodes, used) for part in parts]
     present = {name for frame in frames for name in frame}
     unheld = [name for name in nodes if name not in present]
     if len(unheld) == 1 and len(parts) > 1 and all(part.stated is None for part in parts):
@@ -64,7 +66,7 @@ def stacked(
 
 
 def _parts(
-    data: Any, sources: Any, wanted: list[str], selected: Iterable[str], reading: dict[str, Any]
+    data: Any, sources: Any, wanted: list[str], graph: Graph | None, reading: dict[str, Any]
 ) -> list[_Part]:
     tables = tables_in(data)
     labels = [
@@ -75,7 +77,7 @@ def _parts(
         labels = list(map(str, data))
         if sources is None and all(label.lstrip().startswith("P(") for label in labels):
             sources = labels
-    stated = None if sources is None else _stated(sources, [*wanted, *selected])
+    stated = None if sources is None else _stated(sources, wanted, graph)
     if stated and tables and len(stated) != len(tables):
         raise WhyforeError(
             f"There are {counted(len(tables), 'table')} and {counted(len(stated), 'source')}; "
@@ -89,13 +91,20 @@ def _parts(
     return [_Part(str(own), table, own) for table, own in zip(read, stated)]
 
 
-def _stated(sources: Any, known: Sequence[str]) -> list[Probability]:
+def _stated(sources: Any, wanted: Sequence[str], graph: Graph | None) -> list[Probability]:
+    known = [*wanted, *(graph.selected if graph else ())]
     texts = list(sources) if is_several(sources) else [sources]
     stated = []
     for source in map(parse_query, texts or ["1"]):
         if not isinstance(source, Probability):
             raise WhyforeError('`sources` lists distributions, as in ["P(Y, Z | do(X), S=1)"].')
+        source = renamed(source, spelt_as(variables(source), known)[0])
         for name in (name for name in variables(source) if name not in known):
+            if graph is None:
+                raise WhyforeError(
+                    f"The source {source} has {name}, which is neither in the query nor in "
+                    "`adjust`; leave it out, or give a graph that says what it depends on."
+                )
             raise unknown_name(name, known, "an observed node of the graph")
         stated.append(source)
     return stated
@@ -145,8 +154,8 @@ def _values_of(source: Probability) -> dict[str, Any]:
     return Source(source, ()).fixed | acts
 
 
-def _with_fixed_values(part: _Part, nodes: Sequence[str]) -> pd.DataFrame:
-    """A part's variables. A stated source has only its own, and may leave its fixed ones out."""
+def _with_fixed_values(part: _Part, nodes: Sequence[str], used: set[str]) -> pd.DataFrame:
+    """A part's variables. A stated source has no other's, and may leave its fixed ones out."""
     table, stated = part.table, part.stated
     frame = table.frame[[*table.columns, *[table.regime] * (table.regime in nodes)]].copy()
     if stated is None:
@@ -159,7 +168,13 @@ def _with_fixed_values(part: _Part, nodes: Sequence[str]) -> pd.DataFrame:
             frame[name] = value
     for name in (name for name in variables(stated) if name in nodes and name not in frame):
         raise WhyforeError(f"The table of {stated} has no column {name}; check their order.")
-    return frame.drop(columns=[n for n in nodes if n in frame and n not in variables(stated)])
+    for event in (e for e in stated.outcomes if e.variable in frame):
+        if not isinstance(event.value, Symbol) and frame[event.variable].nunique() < 2:
+            raise WhyforeError(
+                f"The table of {stated} has one value of {event.variable}, so it cannot show how "
+                f"common that is; state {event} as a condition."
+            )
+    return frame.drop(columns=[n for n in used.difference(variables(stated)) if n in frame])
 
 
 def _with_population(
@@ -169,7 +184,7 @@ def _with_population(
     if not isinstance(data, Mapping) and not all(map(is_path, data)):
         raise WhyforeError(
             f"No table has {node}. If it is the population, name each table by its value, as in "
-            '{"trial": trial, "survey": survey}.'
+            '{"trial": trial, "survey": survey}. If it is selection, mark it [selected].'
         )
     labels = list(data) if isinstance(data, Mapping) else [part.label for part in parts]
     return [frame.assign(**{node: label}) for frame, label in zip(frames, labels)]
@@ -212,4 +227,12 @@ def _joined(parts: Sequence[_Part], frames: list[pd.DataFrame], taken: list[str]
     )
     notes = [note for part in parts for note in part.table.reading_notes]
     stated_as = {label: str(part.stated) for label, part in zip(targets, parts) if part.stated}
+    unread = [_unread(part.table).drop(columns=frame.columns, errors="ignore") for part in parts]
+    table = replace(table, _unread=pd.concat(unread, ignore_index=True))
     return replace(table, sources=stated_as, notes=tuple(dict.fromkeys(notes))).audited()
+
+
+def _unread(table: Table) -> pd.DataFrame:
+    """The other columns, among which may be that of the clusters."""
+    cells = table.frame[[]] if table.unread is None else table.unread
+    return cells.loc[:, ~cells.columns.duplicated()]

@@ -72,7 +72,8 @@ def _attempts(
     graph: Graph, query: Node, evidence: Evidence, witness: Witness, generator: np.random.Generator
 ) -> Iterator[tuple[Graph, tuple[int, int]]]:
     """Subgraphs, each with forms of model. One paring may go too far, so the whole is tried too."""
-    fixed = [edge for edge in graph.edges if isinstance(edge[2], Indicator)]
+    tests = {name for name in variables(query) if isinstance(name, Indicator)}
+    fixed = [edge for edge in graph.edges if edge[2] in tests]
     edges = [edge for edge in graph.edges if edge not in fixed]
 
     def subgraph(kept: int) -> Graph:
@@ -174,7 +175,7 @@ def _data(diagram: Diagram, evidence: Evidence, graph: Graph) -> list[Probabilit
 
 def _levels(graph: Graph, query: Node, evidence: Evidence, states: int, least: int) -> Levels:
     """The values that the question names for each variable, and as many more as the form asks."""
-    named: dict[str, dict[Level, None]] = {name: {} for name in graph.nodes}
+    named: dict[str, dict[Level, None]] = {name: {} for name in (*variables(query), *graph.nodes)}
     for name, value in mentions(Product((query, *evidence.sources))):
         if isinstance(value, Level):
             named[name][value] = None

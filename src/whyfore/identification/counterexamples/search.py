@@ -55,7 +55,11 @@ def _by_parities(
 ) -> tuple[SCM, SCM] | None:
     """Binary models that agree on whole experiments by construction, and differ by `SCM.query`."""
     levels = levels_in(query)
-    if evidence.sources or levels is None or any(isinstance(n, Indicator) for n in graph.nodes):
+    if (
+        evidence.sources
+        or levels is None
+        or any(isinstance(n, Indicator) for n in variables(query))
+    ):
         return None
     diagram = Diagram.of(graph, [*variables(query), *evidence.randomised])
     writer = ModelText(diagram, [*graph.observed, *sorted(graph.selected)], levels)

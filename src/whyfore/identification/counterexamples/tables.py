@@ -110,7 +110,8 @@ class Tables:
                 draw = _choice(index, range(len(own)), list(map(literal, own)))
             yield f"{names[key]} {'=' if own else '~'} {draw}"
 
-        return "\n".join(line for key in names for line in lines(key))
+        own = (key for key in names if not isinstance(key, Indicator))
+        return "\n".join(line for key in own for line in lines(key))
 
 
 def _choice(name: str, levels: Sequence[Level], options: list[str]) -> str:

@@ -5,8 +5,8 @@ copy. Two terms are the same random variable exactly when they unfold to the sam
 how exclusion merges them. Feeding children the values that events state adds consistency.
 """
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 
 from whyfore.core.errors import WhyforeError
 from whyfore.graph.graph import ARROW, TAIL, Graph
@@ -254,3 +254,16 @@ def is_plain(atom: Atom) -> bool:
     names = [*(item[0] for item in (*terms, *atom.do)), *atom.selected]
     nested = any(isinstance(value, Term) for _, value in atom.do)
     return not nested and not any(term.world for term in terms) and len(set(names)) == len(names)
+
+
+def in_one_world(atom: Atom, below: Callable[[list[str]], Collection[str]]) -> Atom | None:
+    """P(Y[x] | W) as P(Y | do(x), W), if W is not among the variables `below` X."""
+    worlds = {event.world for event in outcomes_of(atom)}
+    if atom.do or len(worlds) > 1 or not (world := worlds.pop()):
+        return None
+    if isinstance(atom, Probability):
+        plain: Atom = replace(atom, outcomes=tuple(Event(*e[:2]) for e in atom.outcomes), do=world)
+    else:
+        plain = replace(atom, term=Term(atom.term.variable), do=world)
+    changed = below([setting.variable for setting in world])
+    return plain if is_plain(plain) and not any(e.variable in changed for e in atom.given) else None

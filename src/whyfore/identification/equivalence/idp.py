@@ -75,6 +75,7 @@ class ClassSearch:
         self.rewrite, self.solve_each = self.derivation.rewrite, self.derivation.solve_each
         self.regimes = [frozenset(regime) for regime in evidence.regimes]
         self.relevant = marks.possible_ancestors(variables(atom))
+        self.partial = {roles(source)[1] for source in evidence.sources}
         for source in evidence.sources:
             whole = all(isinstance(value, Symbol) for _, value in mentions(source))
             if whole and not source.given and self.relevant.issubset(variables(source)):
@@ -150,6 +151,10 @@ class ClassSearch:
         for regime in self.regimes:
             if (steps := self._moves(atom, regime)) is not None:
                 return self._pruned(self._take(steps, at, atom), at)
+        for regime in sorted(self.partial, key=sorted):  # a source may lack other variables
+            last = (steps := self._moves(atom, regime)) and steps[-1].after
+            if steps and isinstance(last, Atom) and self.evidence.gives(last):
+                return self._take(steps, at, atom)
         return None
 
     def _moves(self, atom: Atom, regime: Nodes) -> list[Step] | None:

@@ -18,6 +18,7 @@ from whyfore.identification.counterfactual.worlds import (
 )
 from whyfore.identification.evidence import Evidence
 from whyfore.identification.proof.normal_form import normal_form
+from whyfore.identification.proof.odds_ratio import by_symmetry
 from whyfore.identification.proof.rules import demand, open_path
 from whyfore.identification.proof.steps import Independence, Position, Step
 from whyfore.query.formula import ONE, ZERO, AnyValue, ValueOf, free_symbols
@@ -50,6 +51,8 @@ class Checker:
             current = current and rewritten(current, step, step.position)
             if current is None or not self.is_sound(step):
                 return False
+            if step.rule == "odds ratio":
+                self.leaves = {position for position, _ in leaves(current)}
         closed = free_symbols(formula) <= free_symbols(self.query)
         return current == formula and closed and all(map(self._is_at_hand, atoms(formula)))
 
@@ -59,6 +62,9 @@ class Checker:
 
     def is_sound(self, step: Step) -> bool:
         rule, before, after = step.rule, step.before, step.after
+        if rule == "odds ratio":
+            whole = not step.position and step.separation is None
+            return whole and by_symmetry(before, self.evidence.binary) == after
         if not any(step.position[:n] in self.leaves for n in range(len(step.position) + 1)):
             return self._cancels(step)
         if rule == "factorisation":

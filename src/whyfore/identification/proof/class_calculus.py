@@ -8,7 +8,7 @@ Where knowledge has added marks to a PAG, every path that may be open counts, as
 
 from collections import Counter
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from whyfore.graph.adjustment import check_adjustment
 from whyfore.graph.criteria.backdoor import possible_descendants, visible_edges
@@ -16,7 +16,7 @@ from whyfore.graph.graph import ARROW, CIRCLE, TAIL, Graph
 from whyfore.graph.members import has_knowledge, readings, without_knowledge
 from whyfore.graph.primitives.kinds import ANCESTRAL_KINDS
 from whyfore.graph.primitives.reach import POSSIBLE_ANCESTORS, reached
-from whyfore.identification.counterfactual.worlds import as_events, is_plain
+from whyfore.identification.counterfactual.worlds import as_events, in_one_world, is_plain
 from whyfore.identification.proof.checker import Checker
 from whyfore.identification.proof.rules import demand
 from whyfore.identification.proof.steps import Independence, Step
@@ -31,8 +31,14 @@ class ClassChecker(Checker):
         before, after = step.before, step.after
         if step.rule in ("probability", "any value"):
             return super().is_sound(step)
-        if not isinstance(before, Atom) or not is_plain(before) or self._may_select:
+        if not isinstance(before, Atom) or self._may_select:
             return False
+        if not is_plain(before):
+            excluded = step.rule == "exclusion" and step.separation is None
+            return (
+                excluded
+                and in_one_world(before, partial(possible_descendants, self.graph)) == after
+            )
         if step.rule in ("adjustment", "no effect"):
             return step.separation is None and self._adjusts(step.rule, before, after)
         if step.rule not in ("rule 1", "rule 2", "rule 3") or not isinstance(after, Atom):

@@ -19,6 +19,7 @@ RULES = {
     "notation": "do(x) is a subscript on every variable",
     "probability": "sums, the chain rule and Bayes's rule",
     "binary": "the variable has just two levels",
+    "odds ratio": "by Bayes's rule, an odds ratio is the same with its two variables exchanged",
     "any value": "the left side does not depend on these values",
     "selection": "the data hold only the selected rows",
     "adjustment": "the set is a valid adjustment in every structure of the class",

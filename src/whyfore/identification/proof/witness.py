@@ -7,7 +7,7 @@ from whyfore.core.errors import listed
 from whyfore.core.results import plain
 from whyfore.graph.question import braced
 from whyfore.query.notation import Writer
-from whyfore.query.syntax import Probability, Value
+from whyfore.query.syntax import Event, Level, Probability, Value
 
 
 class Witness:
@@ -76,6 +76,32 @@ class Conflict(Witness):
         return (
             f"The answer needs {self.factor}, in which {self.variable} is both {first} and "
             f"{second} for the same unit; no experiment can show that."
+        )
+
+
+@dataclass(frozen=True, repr=False)
+class Untransportable(Witness):
+    """`edge` joins the population's node to one that no source shows where the first is `value`.
+
+    The sources that do show it have the values `elsewhere`.
+    """
+
+    edge: tuple[str, str, str]
+    value: Level
+    elsewhere: tuple[Level, ...]
+
+    def __str__(self) -> str:
+        population, mark, name = self.edge
+        link = {
+            "->": f"{population} points at {name}",
+            "<-": f"{name} points at {population}",
+            "<->": f"{population} and {name} may share a cause",
+        }[mark]
+        others = listed(str(Event(population, value)) for value in self.elsewhere)
+        return (
+            f"{link}, so {name} may differ between the populations, and no source measures it "
+            f"where {Event(population, self.value)}. The answer cannot be carried over from "
+            f"{others}."
         )
 
 

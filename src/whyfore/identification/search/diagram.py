@@ -62,14 +62,16 @@ class Diagram:
     @classmethod
     def of(cls, graph: Graph, needed: Iterable[str]) -> "Diagram":
         """The graph on the ancestors of `needed`, with its latent nodes projected out."""
-        relevant = graph.ancestors(list(needed))
+        # A graph's names are plain strings, and those of inequalities must stay `Indicator`s.
+        spelt = {name: name for name in needed}
+        relevant = graph.ancestors(list(spelt))
         if len(relevant) > MAX_NODES:
             raise WhyforeError(
                 f"The query has {len(relevant):,} ancestors in the graph, past the limit of "
                 f"{MAX_NODES:,}; project the graph onto fewer nodes first."
             )
         named = parents_in(graph, relevant)
-        index = {name: node for node, name in enumerate(named)}
+        index = {spelt.get(name, name): node for node, name in enumerate(named)}
         parents, children, siblings = (dict.fromkeys(range(len(index)), 0) for _ in range(3))
         for child, above in enumerate(named.values()):
             for parent in map(index.__getitem__, above):

@@ -23,6 +23,7 @@ from whyfore.identification.search.derivation import Derivation
 from whyfore.identification.search.diagram import Diagram, spread
 from whyfore.identification.search.do_search import Search, Searching
 from whyfore.identification.search.id_algorithm import Interventions
+from whyfore.identification.search.populations import untransportable
 from whyfore.identification.search.shortening import shortened
 from whyfore.identification.search.sources import completed, in_terms_of
 from whyfore.query.formula import ZERO, AnyValue, Sum, ValueOf, free_symbols
@@ -108,6 +109,8 @@ class Engine:
         except Unidentified:
             if not data.sources:
                 raise
+        if witness := untransportable(atom, routes):
+            raise Unidentified(witness)
         try:
             self._atom(atom, at, Routes(self.diagram, completed(self.diagram, data)))
         except Unidentified as reason:
