@@ -10,11 +10,12 @@ _ALARMS = (
     *("weak-instrument", "weak-first-stage", "manipulation", "covariate-jumps", "one-cluster"),
     *("earlier-trends-differ", "heavy-censoring", "poor-support", "extrapolation", "graph-misfit"),
     *("missingness-predicted", "time-order-needed", "resamples-not-identified", "not-converged"),
-    *("staggered-adoption", "out-of-range", "dependent-residuals", "few-rows"),
+    *("staggered-adoption", "out-of-range", "dependent-residuals", "few-rows", "sources-differ"),
 )
 _CAUTIONS = (
     *("absent-edge-supposed", "search-not-covered", "often-missing", "missing-stratum"),
     *("outliers", "duplicate-rows", "hidden-cause", "hidden-factor", "pooled-population"),
+    "trial-in-cohort",
 )
 
 
