@@ -106,3 +106,10 @@ def test_a_series_that_is_constant_but_for_its_first_row_is_named():
 def test_a_level_asks_for_tests():
     found = wf.discover(systems.autoregressive(2, 0.5, 200, 0), max_lag=1, alpha=0.05)
     assert (found.method, found.details["alpha"]) == ("pcmci+", 0.05)
+
+
+def test_missing_values_give_no_direction():
+    for seed in range(5):
+        data = systems.simulate(systems.weights_of(2, {(0, 1, 0): 1}), 600, seed)
+        holed = data.mask(np.random.default_rng(seed).random(data.shape) < 0.3)
+        assert ("A(t)", "--", "B(t)") in wf.discover(holed, max_lag=1).graph.edges

@@ -32,7 +32,7 @@ def direction_terms(search: OrderSearch) -> dict[Pair, np.ndarray]:
         if pair in asymmetries:
             margin, asymmetry = np.arcsinh([min(loss, _ENDLESS) / 4, asymmetries[pair]])
             terms[pair] = np.array([margin * (1 - skewed), margin * skewed, asymmetry * skewed])
-        else:  # a line through labels is not their likelihood, so only a wide margin counts
+        else:  # with labels or missing values the fit is rough, so only a wide margin counts
             terms[pair] = np.array([math.asinh(min(gaussian, _ENDLESS) / 16), 0, 0])
     return terms
 

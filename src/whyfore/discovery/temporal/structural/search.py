@@ -14,7 +14,7 @@ from whyfore.discovery.temporal.structural.window import Regression, Size, Windo
 from whyfore.stats.sample import Sample
 from whyfore.table.clock import Clock
 
-_ROUNDS = 3
+_ROUNDS, _MOSTLY_SEEN = 3, 0.97
 
 
 class Candidates(NamedTuple):
@@ -48,7 +48,9 @@ def find_links(
             dict[Pair, np.ndarray](),
         )
     else:
-        fits, directions = _in_order(OrderSearch(window, ~sample.discrete))
+        # Forecasts in the place of missing values give normal residuals a shape.
+        shaped = ~sample.discrete & (window.source.seen.mean(axis=1) > _MOSTLY_SEEN)
+        fits, directions = _in_order(OrderSearch(window, shaped))
     links = [link for target, own in enumerate(fits) for link in links_into(window, target, own)]
     factors = [own[0].columns[window.owners[own[0].columns] < 0] for own in fits]
     return Candidates(window, links, log_odds(window, links), directions, factors)
