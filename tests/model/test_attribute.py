@@ -173,3 +173,16 @@ def test_an_open_edge_does_not_rule_out_a_cause(names):
         baseline, model.sample(200, seed=1) + 3, target, wf.discover(baseline, "pc")
     )
     assert found.frame["variable"].iloc[0] == root
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_one_outlier_among_many_rows_is_traced_to_its_source(seed):
+    def rows(count, jump=0):
+        noise = random.normal(size=(3, count))
+        noise[1, 0] += jump
+        return pd.DataFrame(noise.cumsum(axis=0).T, columns=[*"ABC"])
+
+    random = np.random.default_rng(seed)
+    baseline = rows(500)
+    assert wf.attribute(baseline, rows(100, 12), "C", "A -> B -> C").root_cause == "B"
+    assert wf.attribute(baseline, rows(100, 2), "C", "A -> B -> C").root_cause != "B"

@@ -13,6 +13,8 @@ from whyfore.model.attribution.result import CHANGED
 _USUAL = 2.5  # standard deviations, beyond which a parent's effect is poorly known
 _UNKNOWN_SLOPE = 0.5  # the standard deviation of a standardised slope out there
 _STEEPNESS, _UNREACHED = 6.0, 0.1
+_SHORTEST_TAIL, _LONGEST_TAIL = 5, 250  # rows
+_USUAL_SHAPE = 0.1  # the prior mean of a tail's shape; 0 is exponential
 
 
 def rank(
@@ -62,8 +64,8 @@ def _belief(z: np.ndarray) -> np.ndarray:
 
 
 def _change(errors: np.ndarray, split: int, doubt: np.ndarray, fit_variance: float) -> float:
-    """The z-score of a change in the errors' mean or size. They are in units of the variable's
-    spread, NaN where missing, and `doubt` is what extrapolation may add to each."""
+    """The z-score of a change in the errors' mean, size or extreme. They are in units of the
+    variable's spread, NaN where missing, and `doubt` is what extrapolation may add to each."""
     seen = ~np.isnan(errors)
     errors, doubt, split = errors[seen], doubt[seen], int(seen[:split].sum())
     errors = errors - errors[:split].mean()
@@ -81,7 +83,28 @@ def _change(errors: np.ndarray, split: int, doubt: np.ndarray, fit_variance: flo
         + narrower[:split].var() / split
     )
     grown, shrunk = (sizes[split:].mean() - sizes[:split].mean() for sizes in (wider, narrower))
-    return float(max(shift, grown / error, -shrunk / error))
+    outlier = _outlier(narrower[:split], wider[split:])
+    return float(max(shift, grown / error, -shrunk / error, outlier))
+
+
+def _outlier(baseline: np.ndarray, sizes: np.ndarray) -> float:
+    """The z-score of the largest of these sizes, which a mean over many rows would dilute.
+
+    The baseline's tail is taken as generalised Pareto, averaged over the shapes and scales that
+    fit it. So a spike is no surprise where the baseline is spiky, or too short to tell.
+    """
+    tail = np.sort(baseline)[-1 - min(len(baseline) // 2, _LONGEST_TAIL) :]
+    excesses = tail[tail > tail[0] + 1e-6] - tail[0]
+    if len(excesses) < _SHORTEST_TAIL or sizes.max() <= max(tail[-1], _USUAL):
+        return 0.0
+    shapes = np.linspace(0.01, 1, 20)[:, None]
+    scales = np.median(excesses) * np.geomspace(0.3, 5, 30)
+    fits = -(1 + 1 / shapes) * np.log1p((shapes / scales)[..., None] * excesses).sum(axis=2)
+    fits -= len(excesses) * np.log(scales) + shapes / _USUAL_SHAPE
+    beyond = -np.log1p(shapes / scales * (sizes.max() - tail[0])) / shapes
+    log_p = special.logsumexp(fits + beyond) - special.logsumexp(fits)
+    log_p += np.log(len(sizes) * len(excesses) / len(baseline))
+    return float(-special.ndtri_exp(min(log_p, 0) - np.log(2)))
 
 
 def _mean_variance(baseline: np.ndarray, rows: int) -> float:
