@@ -141,3 +141,14 @@ def test_noise_that_breaks_the_assumption_is_named():
 def test_graphs_that_fix_no_model_are_refused(graph, message):
     with pytest.raises(wf.WhyforeError, match=message):
         wf.fit(CLINIC.sample(50), wf.Graph(graph))
+
+
+def test_a_query_says_where_it_leaves_the_fitted_data():
+    x, noise, other = np.random.default_rng(0).uniform(0, 0.5, (3, 300))
+    model = wf.fit(pd.DataFrame({"X": x, "Y": x + noise, "W": other}), "X -> Y; W")
+    for query in "E[Y | do(X=5)]", "ATE(X, Y)", "P(Y[X=-3] > 0)":
+        with pytest.warns(UserWarning, match="extrapolates"):
+            (note,) = model.query(query, draws=1000).notes
+        assert (note.code, note.variables) == ("outside-fitted-range", ("X",))
+    for query in "E[Y | do(X=0.5)]", "E[W | do(X=5)]", "E[X | do(Y=50)]", "E[Y]":
+        assert not model.query(query, draws=1000).notes

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from argparse import Namespace
 from typing import Any
 
@@ -17,10 +18,11 @@ _RANDOM = ("variables", "degree", "kind", "noise", "hidden", "max_lag")
 def query(arguments: Namespace) -> None:
     """Answer an observational, interventional or counterfactual query from a structural model."""
     model = _model(arguments.model)
-    answer = model.query(arguments.query, **given(arguments, "draws", "seed"))
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # shown as a note
+        answer = model.query(arguments.query, **given(arguments, "draws", "seed"))
     result = {"value": answer, "exact": answer.exact, "error": answer.error}
     told = f"Simulated, with a Monte Carlo standard error of {answer.error:.2g}."
-    notes = [] if answer.exact else [Note("monte-carlo-error", told)]
+    notes = [*answer.notes, *[Note("monte-carlo-error", told)] * (not answer.exact)]
     text = f"{answer:.10g}" if answer.exact else f"{answer:.5g}"
     show(arguments, {"query": arguments.query, **result}, text, notes)
 

@@ -14,7 +14,6 @@ from whyfore.core.errors import (
     as_names,
     counted,
     is_several,
-    listed,
     require_between,
     require_whole,
 )
@@ -30,6 +29,7 @@ from whyfore.model.inference.actions import (
     require_variables,
 )
 from whyfore.model.inference.answers import Answer, answer
+from whyfore.model.inference.extrapolation import extrapolation_notes, left_ranges
 from whyfore.model.language.circuit import Circuit, ranks, stream
 from whyfore.model.language.operators import Array
 from whyfore.model.language.text import read_notes, read_ranges, read_variables
@@ -126,12 +126,19 @@ class SCM:
         """The value of a query on any rung, as a float with `.exact` and `.error`.
 
         It is exact for discrete and for linear Gaussian models. Others are simulated `draws` times.
+        A fitted model warns where it extrapolates, and the answer's `.notes` has the same note.
         """
         require_whole("seed", seed)
         require_whole("draws", draws, 100)
         if draws > MAX_DRAWS:
             raise WhyforeError(f"draws is past the limit of {MAX_DRAWS:,}; ask for fewer.")
-        return answer(parse_query(text), Circuit(self._variables), draws, seed)
+        query = parse_query(text)
+        found = answer(query, Circuit(self._variables), draws, seed)
+        if ranges := read_ranges(self._text):
+            found.notes = extrapolation_notes(left_ranges(query, Circuit(self._variables), ranges))
+        for note in found.notes:
+            warnings.warn(note, stacklevel=2)
+        return found
 
     def counterfactual(self, rows: Any, do: Mapping[str, Any], seed: int = 0) -> "pd.DataFrame":
         """What each of `rows` would have been under `do`.
@@ -228,12 +235,8 @@ class SCM:
                 far = beyond_range(np.array([own, seen]), low, high)
                 if far.any():
                     rows |= far.any(axis=0)
-                    named[name] = f"{name} ({low:.4g} to {high:.4g})"
-        told = (
-            f"The answer extrapolates in {counted(rows.sum(), 'row')}, beyond the fitted data's "
-            f"range of {listed(named.values())}; do not rely on it there."
-        )
-        return rows, (Note("outside-fitted-range", told, named),) * bool(named)
+                    named[name] = low, high
+        return rows, extrapolation_notes(named, f" in {counted(rows.sum(), 'row')},")
 
     def _imagine(self, frame: "pd.DataFrame", do: Mapping[str, Any], seed: int) -> np.ndarray:
         """One counterfactual draw of each row, as variables by rows."""

@@ -7,6 +7,7 @@ from typing import Any, Self, cast
 import numpy as np
 
 from whyfore.core.errors import WhyforeError
+from whyfore.core.notes import Note
 from whyfore.core.progress import task
 from whyfore.model.factors import TooLarge
 from whyfore.model.inference.enumeration import (
@@ -34,10 +35,12 @@ class Answer(float):
     Attributes:
         exact: whether it was worked out with no simulation.
         error: the simulation's standard error; 0 if exact.
+        notes: on a fitted model, that the answer extrapolates, if it does.
     """
 
     exact: bool
     error: float
+    notes: tuple[Note, ...] = ()
 
     def __new__(cls, value: float, error: float = 0.0, exact: bool = True) -> Self:
         answer = super().__new__(cls, value)
@@ -45,7 +48,8 @@ class Answer(float):
         return answer
 
     def to_dict(self) -> dict[str, Any]:
-        return {"value": float(self), "error": self.error, "exact": self.exact}
+        notes = {"notes": list(self.notes)} if self.notes else {}
+        return {"value": float(self), "error": self.error, "exact": self.exact, **notes}
 
 
 @np.errstate(all="ignore")

@@ -74,6 +74,16 @@ class Circuit:
                 self.names.setdefault(world[variable.name], variable.name)
         return world[name]
 
+    def parents_read(self) -> list[tuple[str, int]]:
+        """Each variable, with its gate, that a mechanism of some world has read so far."""
+        found = {
+            (parent, world[parent])
+            for (_, setting), world in self._worlds.items()
+            for name in world.keys() - dict(setting).keys()
+            for parent in self.variables[name].parents
+        }
+        return sorted(found)
+
     def _equation(self, variable: Variable, world: Mapping[str, int], unit: str) -> int:
         stack: list[int] = []
         for step in variable.steps:
