@@ -7,6 +7,7 @@ import pytest
 import whyfore as wf
 from benchmarks.design_data import threshold
 from whyfore.cli.app import main
+from whyfore.estimation.nuisance.positivity import evident_threshold
 
 CUTOFF = {"assume": "continuity", "running": "score", "cutoff": 0}
 FUZZY = {"compliance": 0.7, "rows": 2000}
@@ -129,3 +130,19 @@ def test_a_date_may_decide_the_treatment(tmp_path, capsys):
     assert found.answer in capsys.readouterr().out
     with pytest.raises(wf.WhyforeError, match="holds dates"):
         rd(dated)
+
+
+def test_arms_that_only_lie_far_apart_show_no_cutoff():
+    random = np.random.default_rng(0)
+    scores, few = random.normal(size=3000), np.arange(3000) < 200
+    assert evident_threshold(scores - 2.5 * few, few) is None
+    mostly = (scores >= 1) ^ (random.random(3000) < 0.02)
+    assert evident_threshold(scores, mostly)[0] == pytest.approx(1, abs=0.01)
+
+
+def test_lalondes_comparison_is_no_discontinuity(shared):
+    folder = shared / "lalonde"
+    trial, others = (pd.read_csv(folder / name) for name in ("nsw.csv", "psid_controls.csv"))
+    frame = pd.concat([trial[trial.treat == 1], others])
+    found = wf.estimate(frame, "ATT(treat, re78)", adjust=frame.columns[1:-1]).refute()
+    assert "discontinuity" not in str(found) and found.tests["p_value"].notna().all()

@@ -27,6 +27,7 @@ from whyfore.estimation.missing.handling import runs_of
 from whyfore.estimation.missing.patterns import filled, incomplete
 from whyfore.estimation.missing.recovery import Needs
 from whyfore.estimation.nuisance.fits import fit_nuisance
+from whyfore.estimation.nuisance.positivity import PositivityViolation
 from whyfore.estimation.question import OBSERVED, RAISED, Question
 from whyfore.estimation.rows.data import Data, Policy
 from whyfore.estimation.study import Study
@@ -46,6 +47,7 @@ PLACEBO, OUTCOME, EXPOSURE = (
 )
 _MOST_OFFERED = 10  # by the graph, of each kind
 _MOST_EXPANDED = 5_000_000
+_TRIMMED = 0.1  # propensity scores so near 0 or 1
 _Numbers = tuple[float, float, float, float]  # a value, its interval and its p-value
 
 
@@ -263,7 +265,15 @@ def _placebo(data: Data, design: Design, level: float, seed: int) -> _Numbers:
         column[study.rows] = (expected + rng.choice(real - expected, len(sizes)))[units]
         data = _with_column(data, x, column, ColumnType(CONTINUOUS))
     # A placebo has no effect in the complete cases either, however they were selected.
-    return _effect(replace(data, missing=Policy()), design._replace(rows=study.used), level)
+    data = replace(data, missing=Policy())
+    try:
+        return _effect(data, design._replace(rows=study.used), level)
+    except PositivityViolation:  # nor has it any where both arms occur
+        mixed = study.used.copy()
+        mixed[study.rows] = (abs(expected - 0.5) < 0.5 - _TRIMMED)[units]
+        if not (discrete and mixed.any()):
+            raise
+        return _effect(data, design._replace(rows=mixed), level)
 
 
 def _expanded(data: Data, design: Design) -> tuple[Data, Design]:

@@ -13,6 +13,7 @@ from whyfore.estimation.study import Study
 _LARGE, _NOTICEABLE = 0.05, 0.01  # shares of the population
 _CHANCE = 1e-3
 _CROSSING = 0.15  # of an arm, on the other arm's side of a threshold
+_JUMP, _NEIGHBOURS = 0.6, 15  # in an arm's share, between at least so many rows on each side
 
 
 class PositivityViolation(WhyforeError):
@@ -78,7 +79,7 @@ def missing_stratum(
 
 
 def evident_threshold(scores: np.ndarray, member: np.ndarray) -> tuple[float, float] | None:
-    """The score from which nearly all rows are of one arm, and the share of rows that cross it."""
+    """The score at which the arm's share jumps, and the share of rows that cross it."""
     values, places = np.unique(scores, return_inverse=True)
     if len(values) < 3 or member.all() or not member.any():
         return None
@@ -86,6 +87,15 @@ def evident_threshold(scores: np.ndarray, member: np.ndarray) -> tuple[float, fl
     gaps = np.abs(below[0] - below[1])
     low, high = values[(at := int(gaps.argmax())) : at + 2]
     if (crossing := float(1 - gaps[at]) / 2) > _CROSSING:
+        return None
+    # Arms that merely lie far apart mix where they meet.
+    sizes, own = np.bincount(places), np.bincount(places, member)
+    near = max(math.sqrt(min(member.sum(), (~member).sum())), _NEIGHBOURS)
+    shares = []
+    for side in slice(at, None, -1), slice(at + 1, None):
+        end = np.searchsorted(np.cumsum(sizes[side]), near) + 1
+        shares.append(own[side][:end].sum() / sizes[side][:end].sum())
+    if abs(shares[0] - shares[1]) < _JUMP:
         return None
     # The roundest number between the two sides is the likeliest rule.
     rounded = (np.floor(high * 10.0**digits) / 10.0**digits for digits in range(-9, 13))
