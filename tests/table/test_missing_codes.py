@@ -149,3 +149,21 @@ def test_minus_one_among_amounts_that_reach_zero(digits):
     table = wf.read_table(pd.DataFrame({"dose": np.where(coded, -1, amounts)}))
     assert (table.frame["dose"].isna() == coded).all()
     assert not wf.read_table(pd.DataFrame({"change": rng.poisson(9, 1000) - 4})).missing_codes
+
+
+@pytest.mark.parametrize("mean", [0.5, 5, 20])
+def test_the_floor_of_a_logarithm_is_no_code(mean):
+    random = np.random.default_rng(0)
+    counts = random.negative_binomial(2, 2 / (2 + mean), 2000)
+    amounts = (counts > 0) * random.lognormal(3, 0.7, 2000)
+    floored = {
+        "a": np.log10(counts + 0.1),
+        "b": np.log10(counts + 0.1).round(2),
+        "c": np.log2(counts + 0.5),
+        "d": np.log10(counts / 37 + 1e-9),
+        "log_spend": np.log10(amounts + 0.1),
+    }
+    assert not wf.read_table(pd.DataFrame(floored)).missing_codes
+    coded = pd.DataFrame({"a": np.log10(counts + 1), "log_spend": np.log10(amounts + 1)})
+    coded.iloc[:200] = -9.0
+    assert set(wf.read_table(coded).missing_codes) == {"a", "log_spend"}

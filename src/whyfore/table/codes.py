@@ -1,5 +1,6 @@
 """Numbers such as 9, -99 and 999 that stand for a missing value, and how they show themselves."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -21,6 +22,8 @@ _BESIDE = frozenset([7, 8, 66, 77, 88, 95, 96, 97, 98, 995, 996, *range(-8, 0), 
 _SORTED = np.array(sorted(_CODES))
 _ALPHA = 1e-4
 _FEW_LEVELS, _FEWEST_ROWS, _ROWS_SAMPLED = 12, 20, 256
+_LOWEST = 6  # values, which show whether a column holds the logarithms of counts
+_LOG_NAME = re.compile(r"(?i:(^|[\W_])log(2|10)?($|[\W_]))|^[Ll]og(2|10)?[A-Z]")
 
 
 def checked_codes(codes: Any) -> list[Any] | dict[str, list[Any]] | None:
@@ -95,6 +98,26 @@ def may_be_top_code(distinct: np.ndarray, counts: np.ndarray) -> bool:
         return False
     share = np.cumsum(counts[:-1][positive]) / counts[:-1][positive].sum()
     return bool(distinct[-2] > 4 * distinct[:-1][positive][np.searchsorted(share, 0.5)])
+
+
+def floor_among(codes: list[float], distinct: np.ndarray, name: str) -> float | None:
+    """The seeming code that is a transformed zero, as -1 is in log10(count + 0.1), if any."""
+    rest = distinct[~np.isin(distinct, codes)][:_LOWEST]
+    floor = max((code for code in codes if -9 <= code < min(rest[0], 0)), default=None)
+    if floor is None or not (rest % 1).any():
+        return None
+    if floor == -1 and (rest[0] < 0 or _LOG_NAME.search(name)):  # no one codes with -1 there
+        return floor
+    for base in (2.0, 10.0) if rest[-1] < 20 and len(rest) > 1 else ():
+        plain, shifted = base**rest, base**rest - base**floor
+        # The counts may be over a common total. Logarithms with no offset have no floor.
+        for counts, rival in (shifted, plain), (shifted / shifted[0], plain / plain[0]):
+            whole = np.rint(counts)
+            errors, slack = abs(counts - whole), np.minimum(0.025 * whole, 0.09)  # for rounding
+            fits = (errors < slack).all() and (np.diff(whole) > 0).all()
+            if fits and 2 * errors.sum() < abs(rival - whole).sum():
+                return floor
+    return None
 
 
 def _end_in_nine(values: np.ndarray) -> np.ndarray:

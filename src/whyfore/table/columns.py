@@ -10,7 +10,14 @@ from pandas.api.types import infer_dtype, is_complex_dtype, is_numeric_dtype
 
 from whyfore.core.errors import WhyforeError
 from whyfore.core.notes import Note
-from whyfore.table.codes import Taken, as_written, codes_note, evident_codes, may_be_top_code
+from whyfore.table.codes import (
+    Taken,
+    as_written,
+    codes_note,
+    evident_codes,
+    floor_among,
+    may_be_top_code,
+)
 from whyfore.table.groups import MOST_GROUPS
 from whyfore.table.raw import RawTable
 from whyfore.table.schema import (
@@ -177,6 +184,8 @@ class ColumnReader:
             codes = [number for code in given for number in _as_numbers([code])]
         else:
             codes = [] if labels else evident_codes(distinct, tally.counts)
+            if codes and (floor := floor_among(codes, distinct, name)) is not None:
+                codes.remove(floor)
             if name in self.raw.coded:  # a code that its label has let stand is a value
                 codes = [code for code in codes if code not in self.raw.coded[name].labels]
             if codes and codes[-1] == distinct[-1] and may_be_top_code(distinct, tally.counts):
