@@ -180,3 +180,19 @@ def test_a_refused_write_leaves_the_file_alone(tmp_path):
 def test_names_are_not_formulas_in_a_spreadsheet():
     for format in ("edgelist", "adjacency"):
         assert '"\'=1+1"' in export_graph(Graph('"=1+1" -> B'), format)
+
+
+@pytest.mark.parametrize(
+    ("rows", "meant"),
+    [
+        ('"A","B"\n"B",NA\n"A",NA\n"C",NA', "A -> B; C"),
+        ("A,B,directed\nB,NA,NA\nC,NA,NA", "A -> B; C"),
+        ('"A","B"\n"B","NA"', "A -> B -> NA"),
+        ("A,NA\nNA,B", "A -> NA -> B"),
+        ("A,B\nA,NA", "A -> B; A -> NA"),
+        ('="01",="02"', '"01" -> "02"'),
+    ],
+)
+def test_an_edge_list_tells_a_node_named_na_from_an_empty_cell(tmp_path, rows, meant):
+    (path := tmp_path / "edges.csv").write_text(f"source,target,mark\n{rows}\n")
+    assert wf.read_graph(path) == wf.Graph(meant)

@@ -95,3 +95,10 @@ def test_a_late_row_that_belies_the_first_is_read_with_them(tmp_path, monkeypatc
     table = wf.read_table(tmp_path / "a.csv")
     assert table.frame["pay"].tolist() == [996] * 1000 + [9930]
     assert any("line 2003" in note for note in table.notes)
+
+
+def test_a_formula_that_only_keeps_text_is_its_text(tmp_path):
+    rows = "".join(f'="00{at}","=""{at}.5""","a,=""b"",c{at % 2}"\n' for at in range(9))
+    (path := tmp_path / "export.csv").write_text('="zip",x,remark\n' + rows)
+    frame = wf.read_table(path, types={"zip": "nominal"}).frame
+    assert frame.iloc[1].to_dict() == {"zip": "001", "x": 1.5, "remark": 'a,="b",c1'}

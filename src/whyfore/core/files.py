@@ -12,6 +12,8 @@ from whyfore.core.errors import WhyforeError
 
 FilePath = str | os.PathLike[str]
 
+_TEXT_FORMULA = re.compile(r'(?<![^\t;|,\n])(")?="(?(1)")([^"\n]*)"(?(1)"")(?![^\t;|,\r\n])')
+_CELL_IN_QUOTES = re.compile(_TEXT_FORMULA.pattern + r'|(?<![^\t;|,\n])"(?:[^"]++|"")*+"')
 _FORMULA = re.compile(r"'*[-=+@\t\r]")
 
 
@@ -86,3 +88,12 @@ def guarded(text: str) -> str:
 
 def unguarded(cell: str) -> str:
     return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
+
+
+def without_text_formulas(text: str) -> str:
+    """A CSV's text with "007" for each cell ="007", as exports write it to keep the zeros."""
+    if not _TEXT_FORMULA.search(text):
+        return text
+    return _CELL_IN_QUOTES.sub(
+        lambda cell: f'"{cell[2]}"' if cell[2] is not None else cell[0], text
+    )

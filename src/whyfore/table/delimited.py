@@ -20,6 +20,7 @@ from pyarrow import csv
 
 from whyfore.core.encodings import utf8_blocks
 from whyfore.core.errors import WhyforeError
+from whyfore.core.files import without_text_formulas
 from whyfore.core.notes import Note
 from whyfore.core.parallel import core_count
 from whyfore.table.body import under_header
@@ -104,6 +105,11 @@ def _end_of_record(text: bytes, size: int) -> int:
     return first if quotes % 2 else end
 
 
+def _as_values(text: bytes) -> bytes:
+    plain = b"=" not in text or b'="' not in text  # one byte is far quicker to look for
+    return text if plain else without_text_formulas(text.decode()).encode()
+
+
 def _decoded(text: bytes) -> str:
     return text.decode().replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
 
@@ -114,7 +120,8 @@ class _Reader:
     def __init__(self, path: Path, length: int | None, opening: Opening) -> None:
         source, self.notes = str(path), list[Note]()
         blocks = utf8_blocks(path, opening.encoding, _READ_BYTES, self.notes)
-        texts = _whole_lines(map(_with_line_feeds, blocks), length)
+        lines = _whole_lines(map(_with_line_feeds, blocks), length)
+        texts = ((_as_values(text), closes) for text, closes in lines)
         text, closes = next(texts)
         self._texts = itertools.chain([(text, closes)], texts)
         head = _decoded(_HEAD.match(text)[0])  # type: ignore[index]

@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from whyfore.core.errors import WhyforeError, listed
-from whyfore.core.files import guarded, unguarded
+from whyfore.core.files import guarded, unguarded, without_text_formulas
 from whyfore.core.names import match_notes, matches
+from whyfore.core.notes import Note
 from whyfore.graph.formats.conventions import drafted_matrix, edges_of
 from whyfore.graph.formats.legacy import NODE_LINE
 from whyfore.graph.mixed import MixedGraph
@@ -93,14 +94,16 @@ def parse_sheet(text: str, convention: str | None = None) -> Draft:
         if _column(header, _SOURCES) is not None and _column(header, _TARGETS) is not None:
             if body and all(len(e.cells) == len(header) + 1 and e.cells[0].isdigit() for e in body):
                 header = ["", *header]  # R's write.table leaves no cell over its row numbers
-            return _edge_list(header, body)
+            return _edge_list(header, body, text)
         if len(header) > min(width - 1, 1) and len(header) >= width - 1 and _holds_numbers(body):
             return _matrix(row, body, convention)
     # With no header, the first row shows itself to be an edge by sharing a name with another.
     later = {cell for row in rows[1:] for cell in row.cells}
     if width in (2, 3) and not later.isdisjoint(rows[0].cells[:: width - 1]):
         marked = width == 3 and rows[0].cell(1) in _SPELLINGS
-        return _edge_list(["source", "mark", "target"] if marked else ["source", "target"], rows)
+        return _edge_list(
+            ["source", "mark", "target"] if marked else ["source", "target"], rows, text
+        )
     raise WhyforeError(
         "This table is neither a square matrix of numbers under a row of names, nor a list of "
         "edges; head a list's columns with source and target."
@@ -123,7 +126,9 @@ def _rows(text: str) -> list[_Row]:
     unquoted = re.sub(r'"[^"]*"', "", text[:200_000]).splitlines()
     # The separator is on most lines; a decimal comma loses a tie.
     delimiter = max("\t;,|", key=lambda mark: sum(mark in line for line in unquoted))
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(
+        io.StringIO(without_text_formulas(text)), delimiter=delimiter, skipinitialspace=True
+    )
     rows = []
     try:
         for cells in reader:
@@ -143,14 +148,37 @@ def _column(header: list[str], names: tuple[str, ...]) -> int | None:
     return next((header.index(name) for name in names if name in header), None)
 
 
-def _edge_list(header: list[str], rows: list[_Row]) -> Draft:
+def _without_na(rows: list[_Row], ends: list[int | None], text: str, draft: Draft) -> list[_Row]:
+    """The rows with NA as an empty cell, unless it names a node, as it may for sodium.
+
+    It does in quote marks. In a file with none, it does if it has a child, or if a parent of it has
+    another: R's NA only stands beside a node that has no edge to list.
+    """
+    pairs = [(row.cell(ends[0]), row.cell(ends[1])) for row in rows]
+    parents = {a for a, b in pairs if b != "NA"}
+    childless = {a for a, b in pairs if b == "NA"}
+    joined = "NA" in parents or not parents or not parents.isdisjoint(childless)
+    quoted = any(f'"{name}"' in text for name in pairs[0] if name) if pairs else False
+    named = '"NA"' in text or (joined and not quoted)
+    if childless and not named:
+        told = 'Took NA as an empty cell. If it is a node, write it in quote marks, as "NA".'
+        draft.notes += [Note("missing-words", told)]
+    kept = ends if named else []
+    return [
+        _Row(line, ["" if cell == "NA" and at not in kept else cell for at, cell in enumerate(own)])
+        for line, own in rows
+    ]
+
+
+def _edge_list(header: list[str], rows: list[_Row], text: str) -> Draft:
     source, target, mark = (_column(header, names) for names in (_SOURCES, _TARGETS, _MARK_COLUMNS))
+    draft = Draft()
+    rows = _without_na(rows, [source, target], text, draft) if "NA" in text else rows
     symbols = {row.cell(mark).lower() for row in rows} - {""}
     if "mark" not in header and symbols.isdisjoint(_SPELLINGS):
         mark = None  # a type such as "activates" is no mark
     lag, weight = _column(header, ("lag",)), _column(header, ("weight",))
     timed = any(_number(row.cell(lag)) for row in rows)
-    draft = Draft()
     usual = _usual_spellings([(row.cell(source), row.cell(target)) for row in rows], draft, timed)
     for row in rows:
         a, b = (usual.get(name, name) for name in (row.cell(source), row.cell(target)))
