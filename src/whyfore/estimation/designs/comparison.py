@@ -17,6 +17,7 @@ from whyfore.core.notes import Note
 from whyfore.estimation.designs.request import Request
 from whyfore.estimation.efficient.targets import target_of
 from whyfore.estimation.inputs import survey_of
+from whyfore.estimation.missing.handling import IMPUTATION
 from whyfore.estimation.missing.preparation import POLICIES
 from whyfore.estimation.question import Shift, doses_in, numbered_arms, pose
 from whyfore.estimation.rows.clusters import cluster_column
@@ -61,13 +62,14 @@ class Comparison:
             for role in ("classifier", "regressor")
             if getattr(request, role) is not None and role not in self.data.asked
         ]
+        imputed = any(note.code == IMPUTATION for note in self.notes)
         return {
             "query": str(request.query),
             "level": request.level,
             "null": 0.0,
             "rows": round(used),
             "rows_lost": round(lost),
-            "missing": COMPLETE_CASE if lost else None,
+            "missing": IMPUTATION if imputed else COMPLETE_CASE if lost else None,
             "treatments": (self.effect.treatment,),
             "outcomes": (self.effect.outcome,),
             "notes": tuple(dict.fromkeys([*self.notes, *unused])),

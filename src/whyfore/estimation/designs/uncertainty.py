@@ -66,6 +66,21 @@ class Uncertainty:
         }
 
 
+def by_rubins_rules(
+    values: Sequence[float], each: Sequence[Uncertainty]
+) -> tuple[float, Uncertainty]:
+    """One value and its uncertainty, from those of one or more completed tables."""
+    first, count = each[0], len(values)
+    within = float(np.mean([one.error**2 for one in each]))
+    if count == 1 or not first.freedom or not first.error:
+        return float(np.mean(values)), first
+    between = float(np.var(values, ddof=1)) * (1 + 1 / count)
+    error, share = math.sqrt(within + between), between / (within + between)
+    freedom = 1 / (share**2 / (count - 1) + (1 - share) ** 2 / first.freedom + 1e-12)
+    placebos = None if first.placebos is None else first.placebos * error / first.error
+    return float(np.mean(values)), Uncertainty(error, freedom, placebos)
+
+
 def in_place_of(weights: np.ndarray, residuals: np.ndarray) -> np.ndarray:
     """The error that each donor would bring, had it a treated cluster's `weights`.
 

@@ -19,9 +19,7 @@ from whyfore.graph.separation import separated
 
 ADJUSTMENT, MEDIATION, FRONT_DOOR = "adjustment", "mediation", "front door"
 PRECISE, CAUTIOUS, MINIMAL = "precise", "cautious", "minimal"
-_INCOMPLETE = (
-    0.02  # the share of missing values past which a covariate is used only if it is needed
-)
+INCOMPLETE = 0.02  # the share of missing values past which a covariate is used only if needed
 
 Names = frozenset[str]
 
@@ -195,7 +193,7 @@ class Planner:
         )
 
     def _is_incomplete(self, name: str) -> bool:
-        return bool(np.isnan(self.data.numbers(name)).mean() > _INCOMPLETE)
+        return bool(np.isnan(self.data.numbers(name)).mean() > INCOMPLETE)
 
     def _efficient(self, graph: Graph, x: Names, y: Names) -> Names | None:
         """The most precise set, less any variable that only adds precision and costs rows."""

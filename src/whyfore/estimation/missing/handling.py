@@ -25,10 +25,19 @@ from whyfore.query.syntax import Indicator, Node, mentions
 
 E = TypeVar("E")
 IMPUTATION, WEIGHTING = "multiple-imputation", "weighting"
-_FEWEST_SEEN, _MOST_IMPUTATIONS = 10, 20
+FEWEST_SEEN, _MOST_IMPUTATIONS = 10, 20
 _CELLS = 20_000_000  # in all the completed tables together, past two of them
 _LARGE, _HUGE = 100_000, 5_000_000  # cells in a table; past the second, one is held at a time
 _TOLERATED = {False: 0.025, True: 0.05}  # avoidable variance, by whether the table is large
+
+
+def imputation_note(names: Sequence[str], where: str, times: int) -> Note:
+    told = (
+        f"Missing values of {listed(names)}, in {where}, were imputed {times} times from the other "
+        "variables, and the interval includes that uncertainty (multiple imputation). The answer "
+        "is still biased if whether a value is missing depends on that value itself."
+    )
+    return Note("multiple-imputation", told, names)
 
 
 class Runs(Generic[E]):
@@ -188,14 +197,7 @@ class Imputed(Runs[E]):
             notes.append(Note("missing-outcome", told, [last, *roles.names[:-1]]))
         if imputed := [name for name in self.lacking if name != last]:
             rows = round(data.counts @ self._lacks(*imputed))
-            told = (
-                f"Missing values of {listed(imputed)}, in {counted(rows, 'row')}, were imputed "
-                f"{len(self._drawn)} times from the other variables, and the interval includes "
-                "that "
-                "uncertainty (multiple imputation). The answer is still biased if whether a value "
-                "is missing depends on that value itself."
-            )
-            notes.append(Note("multiple-imputation", told, imputed))
+            notes.append(imputation_note(imputed, counted(rows, "row"), len(self._drawn)))
         given = listed(roles.names[:-1] if self.lacking == [roles.outcome] else roles.names, 12)
         assumed = (
             f"Missing at random (MAR): whether {listed(self.lacking, 12, 'or')} is missing depends "
@@ -271,7 +273,7 @@ def _over_time(
     rows = data.complete([name for name in names if name not in question.outcomes])
     others = [n for n in auxiliary(data, names) if not is_missing(data, n)[rows].any()]
     seen = data.complete(question.outcomes)[rows]
-    if seen.all() or seen.sum() < _FEWEST_SEEN:
+    if seen.all() or seen.sum() < FEWEST_SEEN:
         return Runs(data, make)
     return Imputed(data, make, [*names, *others], question, [rows])
 
@@ -287,7 +289,7 @@ def _groups(data: Data, names: Sequence[str]) -> list[np.ndarray]:
         rows
         for rows in groups
         if any((rows & ~own).any() for own in seen)
-        and all(data.counts @ (rows & own) >= _FEWEST_SEEN for own in seen)
+        and all(data.counts @ (rows & own) >= FEWEST_SEEN for own in seen)
     ]
 
 

@@ -1,7 +1,8 @@
 """Means of the group-time effects, with their uncertainty: overall, and by time since adoption."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache
+from itertools import chain
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -12,6 +13,7 @@ from whyfore.estimation.designs.uncertainty import (
     FEW_TREATED,
     Uncertainty,
     by_placebos,
+    by_rubins_rules,
     in_place_of,
 )
 from whyfore.estimation.inference.influence import InfluenceEstimate
@@ -118,6 +120,25 @@ class Aggregates:
         self.freedom = (own + other) ** 2 / (own**2 / spare[0] + other**2 / spare[1] + 1e-300)
         lone = (self.treated < 2) | (np.count_nonzero(shares < 1, axis=1) < 2)
         self.freedom = np.where(lone, 0, np.maximum(self.freedom, 1))
+
+    def pooled(self, others: Iterable["Aggregates"]) -> dict[int, Uncertainty]:
+        """Each row's uncertainty. The effects become their means with other completed tables'."""
+        rows = np.flatnonzero(self.totals).tolist()
+        values, gains, known = zip(
+            *(
+                (one.values, [own[2] for own in one.group_time], [*map(one.uncertainty, rows)])
+                for one in chain([self], others)
+            )
+        )
+        self.values = np.mean(values, axis=0)
+        self.group_time = [
+            (periods, sizes, np.mean(own, axis=0), counts)
+            for (periods, sizes, _, counts), own in zip(self.group_time, zip(*gains))
+        ]
+        return {
+            row: by_rubins_rules([one[row] for one in values], own)[1]
+            for row, own in zip(rows, zip(*known))
+        }
 
     def uncertainty(self, row: int) -> Uncertainty:
         if self.treated[row] < FEW_TREATED and (found := self._by_placebos(row)):

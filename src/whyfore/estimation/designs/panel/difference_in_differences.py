@@ -18,6 +18,7 @@ from whyfore.estimation.designs.comparison import (
 )
 from whyfore.estimation.designs.panel.aggregates import EVENTS, OVERALL, Aggregates
 from whyfore.estimation.designs.panel.group_time import Cells, cells_of
+from whyfore.estimation.designs.panel.imputing import IMPUTING, completed_units
 from whyfore.estimation.designs.panel.layout import Group, Panel, lay_out
 from whyfore.estimation.designs.panel.nuisance import Baselines
 from whyfore.estimation.designs.panel.trends import earlier_trends, violations
@@ -41,6 +42,7 @@ def difference_in_differences(request: Request) -> Estimate | None:
     if request.assume != PARALLEL_TRENDS:
         return None
     found = _read(request)
+    found, *others = completed_units(found) if request.missing in IMPUTING else [found]
     table, effect = found.data.table, found.effect
     panel = _with_long_base(lay_out(found, request.cluster is not False))
     comparison = _comparison(found, panel, request.comparison)
@@ -49,18 +51,19 @@ def difference_in_differences(request: Request) -> Estimate | None:
     def pool_of(group: Group) -> slice:
         return panel.after(last if comparison == NEVER else group.start)
 
-    donors = pool_of(panel.groups[0])
-    baselines = Baselines(found, panel, donors) if found.covariates else None
+    def aggregates(own: Comparison) -> Aggregates:
+        baselines = Baselines(own, panel, pool_of(panel.groups[0])) if own.covariates else None
 
-    def compare(group: Group) -> Cells:
-        return cells_of(
-            panel, group, pool_of(group), baselines.at(group.base) if baselines else None
-        )
+        def compare(group: Group) -> Cells:
+            baseline = baselines.at(group.base) if baselines else None
+            return cells_of(panel, group, pool_of(group), baseline)
 
-    means = Aggregates(found.data, panel, compare)
+        return Aggregates(own.data, panel, compare)
+
+    means = aggregates(found)
     if not means.totals[OVERALL]:
         raise _no_comparison(found)
-    known = {row: means.uncertainty(row) for row in np.flatnonzero(means.totals).tolist()}
+    known = means.pooled(map(aggregates, others))
     cohorts, exposure = _cohorts(table, panel, means)
     design, remarks = _judged(found, means, known, request.level, cohorts, exposure)
     _add_notes(found, panel, means, known[OVERALL])

@@ -16,6 +16,7 @@ from whyfore.estimation.designs.comparison import (
     effect_in,
     linear_terms,
 )
+from whyfore.estimation.designs.panel.imputing import IMPUTING, completed_terms
 from whyfore.estimation.designs.panel.layout import numbered
 from whyfore.estimation.designs.panel.within import Within
 from whyfore.estimation.designs.request import Request
@@ -24,6 +25,7 @@ from whyfore.estimation.designs.uncertainty import (
     FEW_TREATED,
     Uncertainty,
     by_placebos,
+    by_rubins_rules,
     in_place_of,
     interval_notes,
 )
@@ -66,16 +68,26 @@ def fixed_effects(request: Request) -> Estimate | None:
     assert table.clock is not None
     dose = lagged(found.dose, table.clock, lags[effect.treatment])
     terms = _terms(found.data, {name: lags[name] for name in covariates})
-    used = found.rows & ~np.isnan(dose + found.outcome + terms.sum(axis=0))
+    used = found.rows & ~np.isnan(dose + found.outcome)
+    for name in covariates:  # earlier treatments and outcomes are not imputed
+        asked = series_of(name) in (plain.treatment, plain.outcome)
+        line = found.data.numbers(series_of(name)) if asked else np.zeros(len(dose))
+        used &= ~np.isnan(lagged(line, table.clock, lags[name]))
+    tables = completed_terms(found, dose, terms, used) if request.missing in IMPUTING else [terms]
     early = table.clock.history < max(lags.values())
     clusters = table.clock.run if request.cluster is False else table.clusters
     assert clusters is not None
     data = replace(found.data, clusters=clusters, survey=None)
-    fit = Within(found, dose, terms, used)
-    value, errors, pulls = fit.value, fit.pulls * fit.residuals, fit.pulls
-    if dynamic:
-        value, errors, pulls = _jackknifed(found, dose, terms, fit)
-    uncertainty, changing = _uncertainty(data, fit, value, errors, pulls, dynamic)
+    values, each = [], []
+    for own in tables:
+        fit = Within(found, dose, own, used & ~np.isnan(own.sum(axis=0)))
+        value, errors, pulls = fit.value, fit.pulls * fit.residuals, fit.pulls
+        if dynamic:
+            value, errors, pulls = _jackknifed(found, dose, own, fit)
+        uncertainty, changing = _uncertainty(data, fit, value, errors, pulls, dynamic)
+        values.append(value)
+        each.append(uncertainty)
+    (value, uncertainty), used = by_rubins_rules(values, each), fit.used
     name = str(table.unit if request.cluster is False else table.cluster or table.unit)
     found.notes.extend(interval_notes(uncertainty, name, changing, len(np.unique(clusters))))
     found.notes.extend(_adoption_note(found, dose, used))

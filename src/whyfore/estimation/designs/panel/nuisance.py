@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from whyfore.estimation.designs.comparison import Comparison, linear_terms
+from whyfore.estimation.designs.panel.imputing import gathered
 from whyfore.estimation.designs.panel.layout import Group, Panel
 from whyfore.estimation.designs.uncertainty import FEW_TREATED
 from whyfore.estimation.nuisance.fits import fit_nuisance
@@ -16,8 +17,6 @@ from whyfore.estimation.rows.data import Data, spelt
 from whyfore.estimation.study import Study
 from whyfore.stats.regression.fit import Regression
 from whyfore.stats.standardising import standardised
-from whyfore.table.schema import Schema
-from whyfore.table.table import Table
 
 _UNITS_PER_SLOPE, _NOTICEABLE = 4, 4  # the latter in units of one residual's variance
 _LEAST_SCORE, _LARGE = 0.005, 0.05
@@ -130,20 +129,9 @@ class Baselines:
         """Each covariate is the last that was recorded by then, or else the first."""
         period *= self.changing
         if period not in self._known:
-            whole, panel = self.found.data, self.panel
-            cells = {
-                name: whole.table.frame[name].array.take(rows[period])
-                for name, rows in self.sources.items()
-            }
-            table = Table(pd.DataFrame(cells), Schema({n: whole.table.schema[n] for n in cells}))
+            panel, own = self.panel, {name: (name, at[period]) for name, at in self.sources.items()}
             survey = panel.weights if np.ptp(panel.weights) else None
-            data = replace(
-                whole,
-                table=table,
-                sample=Data.of(table).sample,
-                survey=survey,
-                clusters=panel.clusters,
-            )
+            data = replace(gathered(self.found.data, own), survey=survey, clusters=panel.clusters)
             self._known[period] = Baseline(data, panel, self.donors)
             self._known[period].require_positivity()
         return self._known[period]
