@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from inspect import signature
 from pathlib import Path
 from typing import Any, cast
 
 from whyfore.core.errors import WhyforeError, listed
 from whyfore.core.files import FilePath, as_path, refuse_overwrite, write_file
 from whyfore.core.notes import Note
+from whyfore.core.options import unknown_option
 from whyfore.core.results import Result
 from whyfore.discovery.result import Discovery
 from whyfore.estimation.checking.check import Check, check
@@ -150,6 +152,7 @@ def analyze(
     layout: dict[str, Any] = {
         name: options.pop(name) for name in ("unit", "time") if name in options
     }
+    _refuse_reading(options)
     data, sources = rereadable(data), options.pop("sources", None)
     graph = _in_format(graph, format)
     columns = map(estimating.get, ("duration", "running", "cluster", "instrument", "adjust"))
@@ -224,6 +227,12 @@ def analyze(
     inputs += (table.source,) if table.source else ()
     told = without_cell_counts(notes)
     return Analysis(graph, checked, found, answer or None, told, table, inputs, adjust is not None)
+
+
+def _refuse_reading(options: dict[str, Any]) -> None:
+    """Refuse what is left of `read_table`'s options, which is none of `discover`'s."""
+    for option in sorted(options.keys() & signature(read_table).parameters.keys()):
+        raise unknown_option(option, (), "analyze")
 
 
 def _in_format(graph: Any, format: str | None) -> Any:

@@ -34,7 +34,8 @@ def test_fewer_rows_than_columns_give_a_sparse_graph(method):
 def test_counts_are_repeated_rows(method):
     data, counts = chain(150), np.random.default_rng(1).integers(1, 3, 150)
     counted = wf.discover(wf.read_table(data.assign(n=counts), weights="n"), method)
-    repeated = wf.discover(data.loc[data.index.repeat(counts)], method)
+    rows = data.loc[data.index.repeat(counts)].assign(n=1)  # or they would be duplicates
+    repeated = wf.discover(wf.read_table(rows, weights="n"), method)
     assert (counted.graph, counted.rows) == (repeated.graph, repeated.rows)
 
 

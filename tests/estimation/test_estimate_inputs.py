@@ -53,7 +53,7 @@ def test_counts_give_what_the_expanded_table_gives(frame, query, most):
     counted = frame.head(400).assign(n=np.random.default_rng(1).integers(1, most, 400))
     expanded = counted.loc[counted.index.repeat(counted["n"]), frame.columns]
     tables = wf.read_table(counted, weights="n"), expanded
-    first, second = (wf.estimate(table, query, GRAPH) for table in tables)
+    first, second = (wf.estimate(table, query, GRAPH, cluster=False) for table in tables)
     assert [first.value, *first.interval] == pytest.approx([second.value, *second.interval], 1e-6)
     assert first.rows == second.rows == len(expanded)
 

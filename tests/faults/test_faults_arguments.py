@@ -102,3 +102,19 @@ def test_commands_refuse_before_they_work(command, message, tmp_path, monkeypatc
 def test_any_number_of_sets_may_be_asked_for(capsys):
     assert main(["adjust", str(G), "X", "Y", "--most", "9" * 30]) == 0
     assert capsys.readouterr().out == "{Z}\n"
+
+
+@pytest.mark.parametrize(
+    ("call", "option", "said"),
+    [
+        (lambda **own: wf.estimate({}, "ATE(X, Y)", **own), "unit", r"read_table\(data, unit="),
+        (lambda **own: wf.discover({}, **own), "missing_codes", r"read_table\(data, missing_c"),
+        (lambda **own: wf.analyze({}, graph="X -> Y", **own), "types", r"read_table\(data, types"),
+        (lambda **own: wf.check({}, "X -> Y", **own), "adjust", "not an option of check, but of e"),
+        (lambda **own: wf.read_table({}, **own), "max_lag", "but of discover"),
+        (lambda **own: wf.estimate({}, "ATE(X, Y)", **own), "ajust", "did you mean 'adjust'"),
+    ],
+)
+def test_an_option_of_another_verb_is_sent_there(call, option, said):
+    with pytest.raises(wf.WhyforeError, match=said):
+        call(**{option: "X"})

@@ -195,7 +195,7 @@ def test_counts_gaps_units_and_labels_change_nothing(test):
     times = np.random.default_rng(0).integers(1, 3, 300)
     counted, repeated = (
         wf.read_table(frame.assign(n=times), weights="n"),
-        frame.iloc[np.repeat(np.arange(300), times)],
+        wf.read_table(frame.iloc[np.repeat(np.arange(300), times)].assign(n=1), weights="n"),
     )
     assert np.log(p_value(counted)) == pytest.approx(np.log(p_value(repeated)), rel=0.05)
 

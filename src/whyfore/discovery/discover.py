@@ -14,10 +14,10 @@ from whyfore.core.errors import (
     require_choice,
     require_flag,
     require_whole,
-    unknown_name,
 )
 from whyfore.core.files import FilePath
 from whyfore.core.notes import Note
+from whyfore.core.options import unknown_option
 from whyfore.core.parallel import core_count
 from whyfore.discovery import methods
 from whyfore.discovery.consensus import learn_together
@@ -29,6 +29,7 @@ from whyfore.discovery.result import Discovery
 from whyfore.discovery.search import Search, checked, subsample
 from whyfore.discovery.streaming import try_streaming
 from whyfore.graph.window import spelt_as
+from whyfore.table.duplicates import counted_once
 from whyfore.table.pipes import rereadable
 from whyfore.table.reading import read_table
 from whyfore.table.sources import is_path
@@ -96,7 +97,9 @@ def discover(
             sample, notes, learners = streamed
         else:
             table = read_table(data)
+            table, repeated = (table, []) if timed else counted_once(table)
             sample, notes = prepare_sample(table, kept(table))
+            notes += repeated
         if sample.clock is not None and not timed:
             text = f"{listed(names)} takes the rows as independent, and ignores their clock."
             notes.append(Note("clock-ignored", text))
@@ -151,7 +154,7 @@ def _bind(names: tuple[str, ...], options: dict[str, Any], timed: bool) -> dict[
     known = dict.fromkeys(option for taken in accepted.values() for option in taken)
     for option in options:
         if option not in known:
-            raise unknown_name(option, known, f"an option of {listed(names, last='or')}")
+            raise unknown_option(option, known, listed(names, last="or"))
     return {
         name: partial(learn, **{key: options[key] for key in accepted[name] if key in options})
         for name, learn in learners.items()

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Collection
 
 import numpy as np
-import pandas as pd
 
 from whyfore.core.errors import WhyforeError, counted, listed
 from whyfore.core.notes import Note
@@ -16,7 +15,7 @@ from whyfore.table.table import Table
 
 MIN_ROWS = 5
 MAX_VARIABLES = 20_000
-_HEAD, _MOST_COMPARED = 200, 100_000
+_HEAD = 200
 _MANY_VALUES = 50  # so many distinct values do not fall in the same order by chance
 _EXACT = 1e-11  # the share of a variable's variance that rounding alone could leave unexplained
 
@@ -60,7 +59,7 @@ def prepare_sample(table: Table, keep: Collection[str] = ()) -> tuple[Sample, li
             "missed. If they are the levels of one category, give them as one column."
         )
         notes.append(Note("deterministic-relation", text, tie))
-    notes += [*coverage_notes(sample), *outlier_note(outliers.names), *_repeats_note(sample)]
+    notes += [*coverage_notes(sample), *outlier_note(outliers.names)]
     if sample.size <= len(sample.names):
         text = (
             f"With {counted(sample.size, 'row')} for {len(sample.names):,} variables, only strong "
@@ -81,30 +80,6 @@ def serial_note(sample: Sample) -> list[Note]:
     found = "Most variables are autocorrelated from row to row, which makes false edges."
     serial = smooth.sum() > max(len(smooth) / 2, 1)
     return [Note("autocorrelated-rows", f"{found} {advice}")] if serial else []
-
-
-def _repeats_note(sample: Sample) -> list[Note]:
-    """A sentence if many rows recur, although their numbers are too fine to agree by chance."""
-    numbers = np.flatnonzero(~sample.discrete)[:10]
-    if len(numbers) < 2:
-        return []
-    head, counts = sample.values[:_MOST_COMPARED], sample.weights[:_MOST_COMPARED]
-    if len(np.unique(head[:, numbers[0]])) > 0.95 * counts.sum():
-        return []
-    frame = pd.DataFrame(head[:, numbers]).dropna()
-    copies = pd.Series(counts)[frame.index].groupby([frame[c] for c in frame], sort=False).sum()
-    fine = (frame.nunique() > 0.9 * len(copies)).sum()
-    if len(copies) < _MANY_VALUES / 2 or fine < 2 or (copies >= 2).mean() < 0.1:
-        return []
-    cause, advice = "as after a join or a bootstrap", "Keep one row for each observation."
-    if sample.counts is not None:
-        cause, advice = "as `weights` are read as counts", "If they are survey weights, omit them."
-    text = (
-        f"Duplicate rows: {1 - len(copies) / copies.sum():.0%} of the rows repeat another's "
-        f"numbers, {cause}. Each counts as new evidence, which makes false edges and directions. "
-        f"{advice}"
-    )
-    return [Note("duplicate-rows", text)]
 
 
 def _same_ranks(sample: Sample, keep: Collection[str]) -> Copies:

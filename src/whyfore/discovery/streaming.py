@@ -26,6 +26,7 @@ from whyfore.stats.outliers import find_outliers, left_out_note
 from whyfore.stats.sample import Sample
 from whyfore.table.audit import MAX_LEVELS
 from whyfore.table.codes import codes_note
+from whyfore.table.duplicates import observations
 from whyfore.table.parts import chunks_of, first_chunk, is_long, partitions_of
 from whyfore.table.reading import read_table
 from whyfore.table.schema import CONTINUOUS, COUNT, ColumnType, Schema, are_counts
@@ -112,6 +113,8 @@ class Stream:
         if chunk.frame.shape[1] > MAX_COLUMNS:
             raise CannotStream(f"it has more than {MAX_COLUMNS} columns")
         self.partitions, self.robust, self.head = partitions, robust, read_table(chunk)
+        if observations(self.head) is not None:
+            raise CannotStream("it has duplicate rows, which must count once")
         self.keep = kept(self.head)
         try:
             self.first, self.notes = prepare_sample(self.head, self.keep)

@@ -18,6 +18,7 @@ from whyfore.estimation.rows.clusters import (
     declared_clusters,
     evident_dependence,
     measured_once,
+    or_duplicates,
     with_clusters,
 )
 from whyfore.estimation.rows.data import Data
@@ -39,10 +40,11 @@ def allowing_for_clusters(
         try:
             first = answer(data)
         except PositivityViolation:  # a cluster's own covariates can seem to decide its treatment
-            if not (shown := _dependence(data, question, None)):
+            if not (shown := or_duplicates(data.table, _dependence(data, question, None))):
                 raise
         else:
-            if not (shown := _dependence(data, question, _influence(question, first))):
+            shown = _dependence(data, question, _influence(question, first))
+            if not (shown := or_duplicates(data.table, shown)):
                 return first, []
         clusters, notes = shown.clusters, [shown.note]
     found = answer(with_clusters(data, clusters, asked))

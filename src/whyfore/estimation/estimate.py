@@ -18,6 +18,7 @@ from whyfore.core.errors import (
 )
 from whyfore.core.files import FilePath
 from whyfore.core.notes import Note
+from whyfore.core.options import verb
 from whyfore.core.parallel import core_count
 from whyfore.estimation.answer import hull
 from whyfore.estimation.answering import Answerer
@@ -69,6 +70,7 @@ if TYPE_CHECKING:
     from whyfore.discovery.result import Discovery
 
 
+@verb
 def estimate(
     data: Any,
     query: str | Node,

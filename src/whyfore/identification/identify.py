@@ -8,6 +8,7 @@ from typing import TypeGuard
 from whyfore.core.errors import WhyforeError, listed
 from whyfore.core.files import FilePath
 from whyfore.core.notes import Note
+from whyfore.core.options import verb
 from whyfore.graph.graph import Graph, Names, require_graph
 from whyfore.graph.members import is_class
 from whyfore.graph.window import unroll
@@ -46,6 +47,7 @@ from whyfore.query.syntax import (
 )
 
 
+@verb
 def identify(
     g: Graph | FilePath,
     query: str | Node,

@@ -18,6 +18,7 @@ from whyfore.core.errors import (
     unknown_name,
 )
 from whyfore.core.notes import Note
+from whyfore.core.options import verb
 from whyfore.table import audit
 from whyfore.table.codes import checked_codes, may_hold_codes
 from whyfore.table.columns import MAX_SIZE, Column, ColumnReader, holds_labels
@@ -53,6 +54,7 @@ class _Told(NamedTuple):
     cluster: str | None
 
 
+@verb
 def read_table(
     source: Any,
     *,

@@ -116,7 +116,8 @@ def test_knowledge_shapes_the_fit_and_is_not_just_applied_after_it(method):
 @pytest.mark.parametrize("method", ["notears", "dagma", "sortnregress"])
 def test_counts_act_as_rows_and_gaps_cost_no_edge(method):
     counts = np.random.default_rng(0).integers(1, 4, len(CHAIN))
-    repeated = wf.discover(CHAIN.loc[CHAIN.index.repeat(counts)], method, scale="raw")
+    rows = CHAIN.loc[CHAIN.index.repeat(counts)].assign(n=1)  # or they would be duplicates
+    repeated = wf.discover(wf.read_table(rows, weights="n"), method, scale="raw")
     weighted = wf.discover(wf.read_table(CHAIN.assign(n=counts), weights="n"), method, scale="raw")
     assert list(weighted.edges.strength) == pytest.approx(list(repeated.edges.strength), abs=2e-3)
     holed = CHAIN.mask(np.random.default_rng(1).random(CHAIN.shape) < 0.1)

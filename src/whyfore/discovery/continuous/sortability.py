@@ -6,6 +6,7 @@ import numpy as np
 
 from whyfore.core.errors import WhyforeError, listed
 from whyfore.core.files import FilePath
+from whyfore.core.options import verb
 from whyfore.graph.graph import Graph, require_graph
 from whyfore.stats.sample import Sample
 from whyfore.stats.standardising import moments
@@ -14,6 +15,7 @@ from whyfore.table.reading import read_table
 _TIE = 1e-9
 
 
+@verb
 def varsortability(data: Any, g: Graph | FilePath) -> float:
     """The share of directed paths in `g` that end at a larger variance than they start from.
 

@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from whyfore.core.errors import WhyforeError, as_names, counted, listed
 from whyfore.core.notes import Note
+from whyfore.core.options import verb
 from whyfore.discovery.direction.measures import MEANINGS, measured, plain_criteria
 from whyfore.discovery.direction.pairs import (
     MOST_ROWS,
@@ -22,6 +23,7 @@ from whyfore.discovery.direction.weighing import log_odds_terms, parts_of, poole
 from whyfore.stats.missing import complete_cases, incomplete
 from whyfore.stats.outliers import find_outliers, left_out_note
 from whyfore.stats.sample import Sample
+from whyfore.table.duplicates import counted_once
 from whyfore.table.reading import read_table
 from whyfore.table.schema import NOMINAL
 from whyfore.table.table import Table
@@ -33,6 +35,7 @@ _NO_SIGN, _CLEAR_SIGN = 0.05, 0.0005  # p-values, between which the evidence com
 _LEANING = 0.08  # a share of the evidence that keeps its sign, and is too small to name a cause
 
 
+@verb
 def direction(data: Any, x: str, y: str) -> Direction:
     """The probability that x causes y, given that one of the two causes the other.
 
@@ -67,7 +70,9 @@ def direction(data: Any, x: str, y: str) -> Direction:
 
 def _usable_rows(table: Table) -> tuple[Sample, list[Note]]:
     """The complete rows without outliers, in an order of their own."""
-    whole, notes = Sample.from_table(table, sorted(table.columns)), list(table.reading_notes)
+    table, repeated = counted_once(table)
+    whole = Sample.from_table(table, sorted(table.columns))
+    notes = [*table.reading_notes, *repeated]
     if whole.targets is not None and whole.targets.any():
         raise WhyforeError(
             f"An experiment set {listed(np.compress(whole.targets.any(axis=0), whole.names))}, "

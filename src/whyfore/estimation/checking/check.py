@@ -17,6 +17,7 @@ from whyfore.core.errors import (
 )
 from whyfore.core.files import FilePath
 from whyfore.core.notes import Note
+from whyfore.core.options import verb
 from whyfore.core.results import Result
 from whyfore.discovery.result import Discovery
 from whyfore.estimation.checking.examiner import Examiner, Finding
@@ -29,6 +30,7 @@ from whyfore.estimation.rows.clusters import (
     cluster_column,
     declared_clusters,
     evident_dependence,
+    or_duplicates,
 )
 from whyfore.estimation.rows.lagged import LaggedTable, lagged_table
 from whyfore.estimation.rows.units import hiding_roles
@@ -98,6 +100,7 @@ class Check(Result):
         return "\n".join(lines)
 
 
+@verb
 def check(
     data: Any,
     g: Graph | Discovery | FilePath,
@@ -129,7 +132,7 @@ def check(
         examiner.allow_for(clusters)
         undeclared = False
     findings, implied = examiner.examine(graph)
-    shown = _dependence(table, examiner, findings) if undeclared else None
+    shown = or_duplicates(table, _dependence(table, examiner, findings)) if undeclared else None
     if shown:
         examiner.allow_for(shown.clusters)
         findings, implied = examiner.examine(graph)

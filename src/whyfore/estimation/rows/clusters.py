@@ -16,6 +16,7 @@ from whyfore.estimation.rows.lagged import LaggedTable
 from whyfore.stats.strata import strata
 from whyfore.table.clock import Clock
 from whyfore.table.dates import read_times
+from whyfore.table.duplicates import duplicates_note, observations
 from whyfore.table.schema import BINARY, ORDINAL
 from whyfore.table.spellings import MISSING_WORDS
 from whyfore.table.table import Table
@@ -145,6 +146,19 @@ def evident_dependence(
         if one.p_value < _ALPHA / len(tried) and one.design_effect > _NOTICEABLE
     ]
     return max(clear, key=lambda one: one.design_effect, default=None)
+
+
+def or_duplicates(table: Table, shown: Dependence | None) -> Dependence | None:
+    """The dependence that was shown, unless its clusters part the copies of a duplicate row."""
+    if (found := observations(table)) is None:
+        return shown
+    first = np.unique(found, return_index=True)[1][found]
+    if shown and (shown.clusters[first] == shown.clusters).all():
+        return shown
+    note = duplicates_note(
+        found, "is taken as a cluster. If they are not copies, pass cluster=False"
+    )
+    return Dependence(found, float(np.bincount(found)[found].mean()), 0.0, note)
 
 
 def _tests(

@@ -16,6 +16,7 @@ from whyfore.core.errors import (
 )
 from whyfore.core.names import match_notes, matches
 from whyfore.core.notes import Note
+from whyfore.core.options import verb
 from whyfore.graph.graph import Graph, require_graph
 from whyfore.model.attribution.columns import Column, read_columns
 from whyfore.model.attribution.mechanisms import Mechanism, learn
@@ -28,6 +29,7 @@ from whyfore.model.inference.actions import beyond_range
 _FEWEST_ROWS = 10
 
 
+@verb
 def attribute(
     baseline: Any, rows: Any, target: str, g: Any, *, level: float = 0.95, seed: int = 0
 ) -> Attribution:

@@ -8,6 +8,7 @@ import numpy as np
 
 from whyfore.core.errors import WhyforeError, counted, listed
 from whyfore.core.notes import Note
+from whyfore.core.options import verb
 from whyfore.core.parallel import parallel_map
 from whyfore.graph.graph import Graph
 from whyfore.graph.missingness import hiding_missingness
@@ -47,6 +48,7 @@ class _Mechanism(NamedTuple):
     groups: Collection[str] = ()
 
 
+@verb
 def fit(data: Any, g: Any, *, jobs: int | None = None) -> SCM:
     """Learn each variable's mechanism from its parents. `.notes` say what is assumed of the noise.
 

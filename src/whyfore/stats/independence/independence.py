@@ -8,11 +8,13 @@ import numpy as np
 
 from whyfore.core.errors import WhyforeError, as_names, counted, listed, require_whole
 from whyfore.core.notes import Note
+from whyfore.core.options import verb
 from whyfore.core.results import Result
 from whyfore.stats.independence.choice import make_test
 from whyfore.stats.independence.testing import Outcome
 from whyfore.stats.missing import complete_rows, incomplete
 from whyfore.stats.sample import Sample
+from whyfore.table.duplicates import counted_once
 from whyfore.table.reading import read_table
 
 
@@ -52,6 +54,7 @@ def statement(x: str, y: str, given: Iterable[str]) -> str:
     return f"{x} ⊥ {y}{' | ' if (rest := ', '.join(given)) else ''}{rest}"
 
 
+@verb
 def independence(
     data: Any, x: str, y: str, given: str | Iterable[str] = (), test: str = "auto", *, seed: int = 0
 ) -> Independence:
@@ -70,6 +73,7 @@ def independence(
         twice = next(name for name in pair if (*pair, *conditions).count(name) > 1)
         raise WhyforeError(f"{twice!r} is named twice among x, y and given; name it once.")
     table = read_table(data, columns=names)
+    table, repeated = counted_once(table)
     sample = Sample.from_table(table, names)
     chosen = make_test(sample, test, seed, confirm_below=0.2)
     if sample.clusters is not None and sample.clusters.any():
@@ -77,7 +81,7 @@ def independence(
 
         chosen = Clustered(chosen, sample.clusters)
     outcome = chosen(names.index(pair[0]), names.index(pair[1]), map(names.index, conditions))
-    notes = [*table.name_notes, *_notes(sample, outcome, pair, conditions)]
+    notes = [*table.name_notes, *repeated, *_notes(sample, outcome, pair, conditions)]
     if table.regime is not None:
         notes.append(
             Note("regimes-pooled", f"The rows of every {table.regime} are pooled.", table.regime)

@@ -29,11 +29,18 @@ from whyfore.estimation.designs.threshold.density import density_test
 from whyfore.estimation.designs.threshold.jumps import Jumps
 from whyfore.estimation.designs.threshold.local_polynomial import Side, ratio_gradient
 from whyfore.estimation.designs.uncertainty import Uncertainty, interval_notes, p_in_words
+from whyfore.estimation.efficient.plans import INCOMPLETE
 from whyfore.estimation.figures import Figure, figure
+from whyfore.estimation.missing.patterns import filled, is_missing, usual_value
 from whyfore.estimation.nuisance.positivity import evident_threshold
 from whyfore.estimation.result import Estimate
-from whyfore.estimation.rows.clusters import candidates_in, declared_clusters, evident_dependence
-from whyfore.estimation.rows.data import Data
+from whyfore.estimation.rows.clusters import (
+    candidates_in,
+    declared_clusters,
+    evident_dependence,
+    or_duplicates,
+)
+from whyfore.estimation.rows.data import COMPLETE_CASE, Data
 from whyfore.stats.multiplicity import holm
 from whyfore.stats.standardising import standardised
 from whyfore.table.dates import read_times
@@ -50,15 +57,17 @@ def regression_discontinuity(request: Request) -> Estimate | None:
     x, y = found.effect.treatment, found.effect.outcome
     cutoff = float(request.cutoff) if isinstance(request.cutoff, Real) else 0.0
     usable = found.rows & ~np.isnan(found.dose + found.outcome + positions)
+    found = found if request.missing == COMPLETE_CASE else _for_every_row(found, usable)
     usable &= found.data.complete(found.covariates)
     lost = found.data.counts @ (found.rows & ~usable & ~_other_arm(found))
     clusters = None if request.cluster is False else _clusters(found.data.table, running)
     jumps = Jumps(*_sides(found, running, cutoff, positions, usable, clusters))
     if clusters is None and request.cluster is None:
         whole = jumps.estimate(jumps.mixes[0])
-        if shown := evident_dependence(
-            candidates_in(found.data.table), whole.errors, whole.weights
-        ):
+        shown = evident_dependence(candidates_in(found.data.table), whole.errors, whole.weights)
+        if not (isinstance(request.data, Table) and request.data.weights):  # counts were expanded
+            shown = or_duplicates(found.data.table, shown)
+        if shown:
             jumps = Jumps(*_sides(found, running, cutoff, positions, usable, shown.clusters))
             found.notes.append(shown.note)
     sharp = not any(np.ptp(side.columns[:, 1]) for side in jumps.sides)
@@ -87,6 +96,25 @@ def regression_discontinuity(request: Request) -> Estimate | None:
         **fields,
         **found.fields(request, found.data.counts @ usable, lost),
     )
+
+
+def _for_every_row(found: Comparison, usable: np.ndarray) -> Comparison:
+    """Covariates only add precision. Losing rows to them might select on the outcome."""
+    data = found.data
+    holes = {name: usable & is_missing(data, name) for name in found.covariates}
+    lacking = [name for name, own in holes.items() if own.any()]
+    if dropped := [name for name in lacking if holes[name].sum() > INCOMPLETE * usable.sum()]:
+        told = f"Left out {listed(dropped)}, which would only add precision, for missing values."
+        found.notes.append(Note("covariates-incomplete", told, dropped))
+    cells = {n: (holes[n], usual_value(data.numbers(n))) for n in lacking if n not in dropped}
+    if cells:
+        told = (
+            f"The few missing values of {listed(cells)}, which only adds precision, were filled "
+            "with a usual value."
+        )
+        found.notes.append(Note("covariates-incomplete", told, cells))
+    kept = tuple(name for name in found.covariates if name not in dropped)
+    return replace(found, data=filled(data, cells) if cells else data, covariates=kept)
 
 
 def _clusters(table: Table, running: str) -> np.ndarray | None:
