@@ -209,6 +209,13 @@ def test_the_check_tests_what_the_populations_allow():
     assert {*failed.iloc[0][["x", "y"]]} == {"S", "Y"}
 
 
+def test_rows_that_an_experiment_sorted_are_not_pooled():
+    tables = [parts(cohort(400, seed))[0] for seed in (0, 1)]
+    stated = ["P(Y, Z | do(X), S=1)", "P(Y, Z | do(X), S=0)"]
+    for graph in "{Z X} -> {S Y}", "X -> Z -> {S Y}":
+        assert wf.estimate(tables, "ATE(X, Y)", graph, sources=stated).value is None
+
+
 def test_a_selected_sample_with_a_census():
     frame = cohort()
     found = wf.estimate([parts(frame)[0], frame[["Z"]]], "ATE(X, Y)", GRAPH + "; S [selected]")

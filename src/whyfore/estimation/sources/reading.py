@@ -180,6 +180,8 @@ def _pooled(graph: Graph, apart: tuple[Source, ...], population: str | None) -> 
         return None
     changed = possible_descendants(graph, {name for one in apart for name in one.randomised})
     shared = frozenset.intersection(*(one.recorded for one in apart)) - changed
+    if population in changed:
+        return None
     if any(one.stratified for one in apart) or len({one.fixed[population] for one in apart}) < 2:
         return None
     return Source(distribution(shared), tuple(range(len(apart))))
@@ -254,8 +256,8 @@ def _differing(data: Data, graph: Graph) -> list[str]:
     plain = [one for one in data.sources.apart if not one.stratified and data.survey is None]
     found = set()
     for first, second in combinations(plain[:_MOST_COMPARED], 2):
-        if first.fixed == second.fixed:
-            changed = possible_descendants(graph, first.randomised | second.randomised)
+        changed = possible_descendants(graph, first.randomised | second.randomised)
+        if first.fixed == second.fixed and changed.isdisjoint(first.fixed):
             one, both = map(data.in_regimes, (first.regimes, first.regimes + second.regimes))
             shared = (first.recorded & second.recorded).difference(changed, first.fixed)
             found |= {name for name in shared if association(data, one, name, both) < _CLEAR}
