@@ -130,7 +130,8 @@ def compile_apart(steps: Sequence[Callable[[], Any]], jobs: int | None) -> None:
     """Fill the cache from one process for each step, since Numba compiles under one lock."""
 
     def run(place: int) -> None:
-        gc.disable()  # the process is short-lived
+        gc.freeze()  # collections take a seventh of the time, and this process is short-lived
+        gc.set_threshold(100_000)
         with on_progress(None):
             steps[place]()
 
