@@ -137,6 +137,7 @@ def compile_apart(steps: Sequence[Callable[[], Any]], jobs: int | None) -> None:
 
     if min(core_count(jobs), len(steps)) > 1 and can_fork():
         with task(COMPILING):
+            numba.njit(lambda: None)()  # Numba sets itself up here once, and not in every process
             parallel_map(run, range(len(steps)), jobs, "Compiling", fork=True)
 
 

@@ -17,6 +17,10 @@ class Reference(types.Type):
         self.dtype = dtype
         super().__init__(f"Reference({dtype})")
 
+    @property
+    def key(self) -> Any:
+        return self.dtype
+
 
 def passed(kind: Any) -> Any:
     """The type in which a value of this type is handed on."""

@@ -48,15 +48,15 @@ def best_fit(problem: Problem, penalty: float | None, restarts: int | None) -> t
     if is_first_search() and not (few or (numeric and has_normal_columns(sample))):
         compile_first(score_for(problem, "general", penalty), plain, jobs=problem.jobs)
     only_starts = not (few or numeric or sample.discrete.all() or len(sample.names) > MAX_COLUMNS)
-    hasty = 0 if only_starts and problem.resampled else restarts
-    first = fit_order(problem, plain, hasty)
+    of_cases = 0 if only_starts and problem.resampled else restarts
+    first = fit_order(problem, plain, of_cases)
     if few:
         return first, "the rows are too few to show more"
     if numeric and is_linear_gaussian(sample, first.parents):
         return first, "the data show no curve, interaction, uneven spread or skewed noise"
     general = cast(GeneralScore, score_for(problem, "general", penalty))
     others = (score_for(problem, name, penalty) for name in _other_cases(sample))
-    cases = [first, *(fit_order(problem, other, hasty) for other in others)]
+    cases = [first, *(fit_order(problem, other, of_cases) for other in others)]
     # Tables take no regime as a parent, so no rival may gain by it.
     dags = [_resized(_resized(case.parents, plain), general) for case in cases]
     judge = general.under(dags[0])
@@ -80,10 +80,8 @@ def _with_joint_causes(judge: Mechanisms, dag: Parents, score: Score) -> Parents
     """The DAG with each pair of parents that pays as a pair alone, if there is any."""
     joined = [*dag]
     for child, pair in joint_causes(judge, dag):
-        own = joined[child]
-        if child in ancestors(joined, pair) or (
-            len(score.rules) and score.rules[child, pair].any()
-        ):
+        own, ruled = joined[child], len(score.rules) and score.rules[child, pair].any()
+        if ruled or child in ancestors(joined, pair):
             continue
         now, *singly, both = (
             judge(child, {*own, *more}).cost for more in ([], pair[:1], pair[1:], pair)

@@ -74,6 +74,7 @@ def fit_order(
 
 
 def is_first_search() -> bool:
+    """Whether the search has never been compiled."""
     return is_new(descend)
 
 
@@ -131,7 +132,10 @@ def _search(
     start: Parents | None,
     doubted: bool,
 ) -> Parents:
-    """The best DAG found. Restarts that are not counted go on until two rounds gain nothing."""
+    """The best DAG found. Restarts that are not counted go on until two rounds gain nothing.
+
+    Beside a start that is `doubted`, a small problem is searched from none.
+    """
     count, workshop = len(objective.groups), _Workshop(objective)
     seeds = np.random.default_rng(problem.seed)
     seed, fruitless = int(seeds.integers(2**62)), 0
