@@ -16,7 +16,7 @@ def serve(arguments: Namespace) -> None:
             "The workbench needs Whyfore's extra `web`; in a clone of Whyfore, run: "
             'pip install ".[web]"'
         )
-    from whyfore.web import server
+    from whyfore.web import server, study
     from whyfore.web.private import usual_store
     from whyfore.web.workbench import Workbench
 
@@ -27,7 +27,8 @@ def serve(arguments: Namespace) -> None:
 
     store = Path(arguments.store) if arguments.store else usual_store()
     with suppress(KeyboardInterrupt):  # the usual way to stop
-        graph = graph_from(arguments.graph, arguments.graph_format)
+        is_study = arguments.graph is not None and study.is_saved(arguments.graph)
+        graph = None if is_study else graph_from(arguments.graph, arguments.graph_format)
         bench = Workbench(store, graph, arguments.graph, arguments.data)
         server.serve(bench, arguments.port, announce, not arguments.no_browser)
 
@@ -35,7 +36,7 @@ def serve(arguments: Namespace) -> None:
 def register(add: AddCommand) -> None:
     add_graph_format(command := add(serve), "--format")
     option = command.add_argument
-    option("graph", nargs="?", metavar="GRAPH", help="a graph to open: a file, or its text")
+    option("graph", nargs="?", metavar="GRAPH", help="a graph's file or text, or a saved study")
     option("--data", metavar="DATA", help="a table to open")
     option("--port", type=int, metavar="N", help="the port on 127.0.0.1; 0 takes any free one")
     option("--store", metavar="FOLDER", help="where studies and their tables are kept")

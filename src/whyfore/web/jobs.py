@@ -9,7 +9,7 @@ from typing import Any
 
 from whyfore.core.errors import WhyforeError
 from whyfore.core.progress import Task, on_progress
-from whyfore.web.options import worded
+from whyfore.web.wording import worded
 
 MOST_RUNNING, MOST_KEPT = 4, 16
 

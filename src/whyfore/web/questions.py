@@ -22,9 +22,9 @@ from whyfore.query.syntax import (
 )
 from whyfore.web.fields import Fields, drawable
 from whyfore.web.markup import trees
-from whyfore.web.options import worded
 from whyfore.web.placing import placed
 from whyfore.web.reasons import oriented
+from whyfore.web.wording import worded
 
 MOST_STEPS = 60
 
@@ -32,7 +32,8 @@ MOST_STEPS = 60
 def _identified(fields: Fields, graph: Graph, experiments: Any = None) -> Identification:
     query = fields.get("query", str)
     experiments = experiments or fields.get("experiments", list, [])
-    return identify(graph, query, experiments, binary=_binary(fields, graph))
+    sources = fields.get("sources", list, None) or None
+    return identify(graph, query, experiments, binary=_binary(fields, graph), sources=sources)
 
 
 def _binary(fields: Fields, graph: Graph) -> dict[str, Any]:

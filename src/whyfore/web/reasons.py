@@ -15,6 +15,7 @@ from whyfore.graph.members import readings
 from whyfore.graph.paths import Path, paths
 from whyfore.graph.primitives.arrays import MARKS, SYMBOLS
 from whyfore.graph.structure import implied_independencies
+from whyfore.graph.verma import verma_constraints
 from whyfore.graph.window import is_window
 from whyfore.identification.separation import separated
 from whyfore.web.fields import Fields
@@ -125,12 +126,15 @@ def implications(fields: Fields) -> dict[str, Any]:
 
 
 def detours(fields: Fields) -> dict[str, Any]:
-    """The ways round confounding other than adjustment, which take longer to list."""
+    """What takes longer to list. Direct effects matter only where there is a mediator."""
     graph = fields.graph()
-    return {
-        "frontdoor": _some(lambda: frontdoor_sets(graph), MOST_FRONT_DOORS),
-        "instruments": _some(lambda: instruments(graph), MOST_SETS),
-    }
+    found = {"verma": _some(lambda: map(str, verma_constraints(graph)), MOST_SETS)}
+    if (x := graph.roles["exposure"]) and (y := graph.roles["outcome"]):
+        found["frontdoor"] = _some(lambda: frontdoor_sets(graph), MOST_FRONT_DOORS)
+        found["instruments"] = _some(lambda: instruments(graph), MOST_SETS)
+        if (graph.descendants(x) & graph.ancestors(y)) - {*x, *y}:
+            found["direct"] = _some(lambda: adjustment_sets(graph, effect="direct"), MOST_SETS)
+    return found
 
 
 def _adjustments(graph: Graph) -> dict[str, Any]:

@@ -5,36 +5,54 @@ computed from, and what came out.
 """
 
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from whyfore.core.errors import WhyforeError
-from whyfore.web import documents
+from whyfore.core.files import is_file, reading
+from whyfore.web import documents, followups
 from whyfore.web.fields import Fields
-from whyfore.web.options import ESTIMATING, READING, SEARCH, require_kinds
+from whyfore.web.options import require_kinds
+from whyfore.web.situation import (
+    ATTRIBUTING,
+    DESIGNS,
+    ESTIMATING,
+    READING,
+    REFUTING,
+    SEARCH,
+    TREATING,
+)
 
-FORMAT, VERSION = "whyfore-study", 1
+FORMAT, VERSION, SUFFIX = "whyfore-study", 1, ".whyfore.json"
 
 # A shape is a type, a tuple of choices, [the shape of each item] or {key: its shape}.
 _NUMBER = int | float
 _LAYOUT = {"text": str, "positions": dict}
 _LINK = {"from": int, "to": int, "on": bool, "weight": _NUMBER}
+_TABLE = {"key": str, "name": str, "header": [str], "options": dict}
+_GROUPS = SEARCH, ESTIMATING, TREATING, REFUTING, ATTRIBUTING
 _RESULT = {"inputs": dict, "value": dict}
 
 INPUTS: dict[str, Any] = {
     "drawing": {**_LAYOUT, "pictured": (None, str), "pinned": (None, bool)},
-    "table": {"key": str, "name": str, "header": [str], "options": dict},
+    "table": _TABLE,
+    "others": [_TABLE],
+    "unusual": _TABLE,
     "query": str,
     "experiments": [[str]],
     "binary": [str],
-    "search": dict,
-    "knowledge": {"required": [[str]], "forbidden": [[str]]},
-    "estimating": dict,
+    "sources": [str],
+    "knowledge": {"required": [[str]], "forbidden": [[str]], "tiers": (None, [[str]])},
+    **dict.fromkeys(_GROUPS, dict),
+    "design": DESIGNS,
     "basis": ("drawn", "learned"),
     "meter": {"kind": str, "names": [str], "places": [[_NUMBER]], "links": [_LINK]},
 }
 # Two tabs may change these others at once, and the later one stands.
 PARTS = INPUTS | {
-    **dict.fromkeys(["check", "learned", "estimate", "wayOut"], _RESULT),
+    **dict.fromkeys(
+        ["check", "learned", "estimate", "wayOut", "causes", *followups.NAMES], _RESULT
+    ),
     "hint": {"title": str, "hint": str, "tab": str},
     "launched": dict,
     "tab": str,
@@ -60,6 +78,14 @@ def require_readable(content: Any, name: str, shape: dict[str, Any]) -> None:
         )
     if not is_study or not conforms(content, shape):
         raise WhyforeError(f"{name} is damaged, or is not a study; open another copy.")
+
+
+def is_saved(name: str) -> bool:
+    """Whether a command's argument is a study's file, by its name or by how it begins."""
+    if not name.endswith(SUFFIX) and not is_file(name):
+        return False
+    with reading(name), Path(name).open("rb") as file:
+        return name.endswith(SUFFIX) or f'"{FORMAT}"'.encode() in file.read(200)
 
 
 def from_file(fields: Fields) -> dict[str, Any]:
@@ -89,7 +115,7 @@ def _remade(part: str, value: Any) -> Any:
         return _drawing(value)
     if part == "table":
         require_kinds(READING, value["options"])
-    if part in (SEARCH, ESTIMATING):
+    if part in _GROUPS:
         require_kinds(part, value)
     if part == "meter" and not _is_whole_meter(value):
         raise WhyforeError("Its nodes, places and links do not match.")

@@ -6,16 +6,18 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
-from whyfore.core.errors import listed
+from whyfore.core.errors import WhyforeError, listed
 from whyfore.estimation.figures import figure
 from whyfore.query.notation import Text
 from whyfore.table.reading import column_names, read_table
 from whyfore.table.table import Table
 from whyfore.web.fields import Fields
 from whyfore.web.files import Files, Handed
-from whyfore.web.options import READING, Situation, arguments, worded
+from whyfore.web.options import arguments
+from whyfore.web.situation import READING, Situation
+from whyfore.web.wording import worded
 
-MOST_COLUMNS_SHOWN, MOST_LABELS_RANKED = 300, 100
+MOST_COLUMNS_SHOWN, MOST_LABELS_RANKED, MOST_REGIMES = 300, 100, 100
 
 _reading = threading.Lock()  # two requests for one table read it once
 
@@ -26,6 +28,7 @@ class Source:
 
     file: Handed
     options: dict[str, Any]
+    is_main: bool = True
 
     @classmethod
     def of(cls, inputs: Fields, files: Files) -> "Source":
@@ -33,9 +36,25 @@ class Source:
         file = files.named(table.get("key", str), table.get("name", str))
         return cls(file, arguments(Situation(inputs, cls(file, {}).read), READING))
 
+    def like(self, table: Fields, files: Files) -> "Source":
+        """A further table, whose values are read as this one's are."""
+        header, options = table.get("header", list), {}
+        for name in (
+            name for name in ("decimal", "types", "missing_codes") if name in self.options
+        ):
+            own = self.options[name]
+            options[name] = (
+                {k: own[k] for k in own if k in header} if isinstance(own, dict) else own
+            )
+        file = files.named(table.get("key", str), table.get("name", str))
+        return Source(file, options, is_main=False)
+
     def read(self) -> Table:
+        """Only the main table is held, so that another does not put it out."""
         with _reading:
-            return _read(self.file, json.dumps(self.options))
+            return (_read if self.is_main else _read.__wrapped__)(
+                self.file, json.dumps(self.options)
+            )
 
 
 @lru_cache(maxsize=1)
@@ -48,6 +67,20 @@ def described(file: Handed) -> dict[str, Any]:
     """The study's `table`."""
     with file.by_its_name() as path:
         return {"key": file.key, "name": file.name, "header": column_names(path), "options": {}}
+
+
+def regimes(inputs: Fields, files: Files) -> dict[str, Any]:
+    """The values of a column that is to name each row's regime."""
+    source, name = Source.of(inputs, files), inputs.get("column", str)
+    opening = {key: source.options[key] for key in ("encoding", "sheet") if key in source.options}
+    reading = {"columns": [name], "types": {name: "nominal"}, "missing_codes": []}
+    values = Source(source.file, opening | reading, is_main=False).read().schema[name].levels
+    if len(values) > MOST_REGIMES:
+        raise WhyforeError(
+            f"{name} has {len(values):,} values, and the page takes {MOST_REGIMES} regimes at "
+            "most; choose the column that names each row's experiment."
+        )
+    return {"values": list(map(str, values))}
 
 
 def audit(source: Source) -> dict[str, Any]:

@@ -1,18 +1,21 @@
 """One running workbench: the studies, tables and jobs that it holds, and the page's calls."""
 
+import hashlib
 import secrets
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from whyfore.core.errors import unknown_name
+from whyfore.core.errors import WhyforeError, unknown_name
 from whyfore.core.files import is_file
 from whyfore.graph.graph import Graph
 from whyfore.web import (
     documents,
     examples,
+    followups,
     lessons,
     meter,
     options,
@@ -27,11 +30,14 @@ from whyfore.web.fields import Fields
 from whyfore.web.files import Files, Handed
 from whyfore.web.guard import MAX_REQUEST_BYTES, MAX_TABLE_BYTES
 from whyfore.web.jobs import Jobs
+from whyfore.web.situation import Situation
 from whyfore.web.store import Store, study_id
 
 
 class Workbench:
     """Work is kept in `folder`. The page opens with `graph`, from `origin`, and with `data`.
+
+    An `origin` with no graph is a saved study.
 
     Attributes:
         calls, downloads: by name, the functions that answer with data, and with a file's content.
@@ -46,8 +52,13 @@ class Workbench:
         named = [
             Path(name).resolve() if name and is_file(name) else name for name in (origin, data)
         ]
+        saved = Path(origin).resolve() if origin and graph is None else None
+        if saved:  # a file that has changed is another study
+            with saved.open("rb") as content:
+                named.append(hashlib.file_digest(content, "sha256").hexdigest())
         self._opening = any(named) and {
             "id": study_id(*map(str, named)),  # the same arguments find the same study again
+            "saved": saved and saved.name,
             "launch": secrets.token_hex(8),  # tells a new launch from a reload
             "document": None if graph is None else documents.document(graph),
             "table": data and tables.described(self.files.take(data)),
@@ -57,6 +68,8 @@ class Workbench:
             "learned": analyses.discovered,
             "estimate": analyses.estimated,
             "wayOut": questions.way_out,
+            "causes": analyses.attributed,
+            **dict.fromkeys(followups.NAMES, analyses.followed),
         }
         self.calls: dict[str, Callable[[Fields], Any]] = {
             "start": self._start,
@@ -80,6 +93,9 @@ class Workbench:
             "lesson": lambda fields: lessons.lesson(fields.get("key", str)),
             "audit": lambda fields: tables.audit(tables.Source.of(fields, self.files)),
             "offered": self._offered,
+            "populations": self._populations,
+            "regimes": lambda fields: tables.regimes(fields, self.files),
+            "diagnostics": analyses.diagnostics,
             "script": analyses.script,
             "run": self._run,
             "progress": lambda fields: self.jobs[fields.get("key", str)].status(),
@@ -88,6 +104,8 @@ class Workbench:
         self.downloads: dict[str, Callable[[Fields], str | bytes | Path]] = {
             "graph": documents.exported,
             "report": analyses.report,
+            "rows": analyses.rows,
+            **({"saved": lambda _: saved} if saved else {}),
             "table": lambda fields: tables.Source.of(fields, self.files).file.path,
         }
 
@@ -121,9 +139,16 @@ class Workbench:
         self.files.sweep(self.store.tables(), at_once=True)
         return {}
 
+    def _situation(self, fields: Fields) -> Situation:
+        return Situation(fields, lambda: tables.Source.of(fields, self.files).read())
+
     def _offered(self, fields: Fields) -> dict[str, Any]:
-        now = options.Situation(fields, lambda: tables.Source.of(fields, self.files).read())
-        return {"names": [option.name for option in options.offered(now, fields.get("group", str))]}
+        return {"offered": options.offered(self._situation(fields), fields.get("group", str))}
+
+    def _populations(self, fields: Fields) -> dict[str, Any]:
+        with suppress(WhyforeError):  # the estimate itself will say what is wrong
+            return {"populations": self._situation(fields).populations()}
+        return {"populations": []}
 
     def _run(self, fields: Fields) -> dict[str, Any]:
         if (work := fields.get("work", str)) not in self._works:

@@ -31,7 +31,7 @@ export const opened = (document) =>
 function forAnotherGraph() {
   const bound = state.setup.options.filter((option) => option.of_graph).map(({ name }) => name);
   const others = Object.entries(state.estimating).filter(([name]) => !bound.includes(name));
-  return { experiments: [], binary: [], estimating: Object.fromEntries(others) };
+  return { experiments: [], binary: [], sources: [], estimating: Object.fromEntries(others) };
 }
 
 /** Replace the graph, and any other parts of the state, in one step. */

@@ -73,6 +73,7 @@ export function renameNode(old, name) {
     const renamed = (all, value, word, call) => (word === from && !value && !call ? to : all);
     return {
       query: state.query.replace(QUERY_WORD, renamed),
+      sources: state.sources.map((source) => source.replace(QUERY_WORD, renamed)),
       experiments: state.experiments.map((names) => names.map(swap)),
       binary: state.binary.map(swap),
     };

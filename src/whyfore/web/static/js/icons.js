@@ -11,6 +11,7 @@ const PATHS = {
   data: "M4 5h16v14H4zM4 10h16M4 14.5h16M10 5v14",
   discover: `${ring(10.5, 10.5, 6.5)}M15.5 15.5L21 21M10.5 8v5M8 10.5h5`,
   estimate: `M3 12h6M15 12h6M3 8v8M21 8v8${ring(12, 12, 3)}`,
+  causes: `${ring(12, 5, 2.5)}M12 7.5V13M6 17v-4h12v4M6 20v.1M18 20v.1`,
   meter: "M20 11A8 8 0 0 0 5.5 7.5M5 3v5h5M4 13a8 8 0 0 0 14.5 3.5M19 21v-5h-5",
   undo: "M9 14L4 9l5-5M4 9h10a5.5 5.5 0 0 1 0 11h-3",
   redo: "M15 14l5-5-5-5M20 9H10a5.5 5.5 0 0 0 0 11h3",

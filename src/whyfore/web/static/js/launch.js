@@ -7,7 +7,7 @@ import { enter, enterBlank, handOver, keep, store } from "./keeping.js";
 import { fitted } from "./opening.js";
 import { BLANK, state, stored, update } from "./state.js";
 import { subject } from "./study.js";
-import { partsOf } from "./studyfile.js";
+import { partsOf, readStudy } from "./studyfile.js";
 
 const FIRST_STUDY = "0".repeat(16);
 const [RELEASED, MIGRATED] = ["whyfore.1.", "whyfore.migrated"];
@@ -28,12 +28,21 @@ async function migrate() {
   return { id, steps: { past: renewed(steps.past), future: renewed(steps.future) } };
 }
 
+/** A saved study that the command line named. Resolves to whether it could be opened. */
+async function openSaved(name) {
+  const { file, error: lost } = await call("download/saved");
+  const { error, study } = file ? await readStudy(new File([file], name)) : { error: lost };
+  update(error ? { message: { text: error } } : partsOf(study));
+  return !error;
+}
+
 /** What the command line named is opened once, and never over the user's edits. */
-function openArguments({ launch, document, table }) {
+async function openArguments({ launch, document, table, saved }) {
+  if (saved && !state.launched && !(await openSaved(saved))) return;
   const { launched: last, drawing } = state;
   if (last?.launch === launch) return;
   const patch = { launched: { launch, source: document?.source, table: table?.key } };
-  if (!last) patch.tab = document ? "draw" : "data";
+  if (!last && !saved) patch.tab = document ? "draw" : "data";
   if (table && table.key !== last?.table) patch.table = fitted(table) ?? table;
   const differsFrom = (source) => drawing.source !== source || drawing.error || drawing.unread;
   if (document && differsFrom(document.source)) {
@@ -58,7 +67,7 @@ export async function launch() {
   if (opening?.id === id) {
     if (!asked && !current && last && last !== id)
       update({ message: { text: "The study that you had open last is under Open." } });
-    openArguments(opening);
+    await openArguments(opening);
   }
   keep();
 }

@@ -12,6 +12,7 @@ import { launch } from "./launch.js";
 import { mountLesson } from "./lesson.js";
 import { acceptDrops, auditTables } from "./opening.js";
 import ask from "./panels/ask.js";
+import causes from "./panels/causes.js";
 import data from "./panels/data.js";
 import discover from "./panels/discover.js";
 import draw from "./panels/draw.js";
@@ -21,7 +22,7 @@ import why from "./panels/why.js";
 import { followJobs } from "./results.js";
 import { state, update, watch } from "./state.js";
 
-const PANELS = [draw, why, ask, data, discover, estimate, meter];
+const PANELS = [draw, why, ask, data, discover, estimate, causes, meter];
 
 const tabs = PANELS.map(({ id, label }) =>
   h("button", { role: "tab", onclick: () => update({ tab: id }) }, icon(id), label),

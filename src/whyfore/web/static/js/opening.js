@@ -10,7 +10,11 @@ import * as study from "./study.js";
 import { isStudyFile, openStudy } from "./studyfile.js";
 
 const SHEETS = [".csv", ".tsv", ".txt"]; // a graph may be saved so, but a table mostly is
-const OF_THE_TABLE = ["search", "knowledge", "estimating", "basis", "check", "learned", "estimate"];
+const OF_THE_TABLE = [
+  ...["search", "knowledge", "estimating", "treating", "refuting", "attributing", "design"],
+  ...["basis", "others", "unusual", "check", "learned", "estimate", "causes"],
+  ...["effects", "policy", "refutation"],
+];
 
 export async function openExample(key) {
   const { error, document, table, title, hint, tab, query } = await call("example", { key });
@@ -43,6 +47,7 @@ export async function openTable(file) {
   if (error) return update({ arrival: { ...arrival, error } });
   if (document) return (update({ arrival: null, tab }), open(document));
   const fresh = isAnother ? OF_THE_TABLE.map((part) => [part, BLANK[part]]) : [];
+  if (isAnother && study.design() !== "graph") fresh.push(["query", ""]);
   commit({ ...Object.fromEntries(fresh), table: fitted(table) ?? table });
   update({ arrival: null });
 }

@@ -11,10 +11,27 @@ const POLL = 120; // ms
 const KEY = "whyfore.running";
 const session = stored("sessionStorage");
 
+const ESTIMATE = [
+  study.table,
+  () => (study.design() === "graph" ? study.graph() : {}), // a broken graph is told of first
+  study.query,
+  study.assignment,
+  study.part("estimating"),
+  study.others,
+];
+const following = (followUp, ...groups) => [
+  ...ESTIMATE,
+  () => ({ followUp }),
+  ...groups.map(study.part),
+];
 const NEEDS = {
   check: [study.table, study.drawn],
   learned: [study.table, study.part("search"), study.part("knowledge")],
-  estimate: [study.table, study.graph, study.query, study.part("estimating")],
+  estimate: ESTIMATE,
+  effects: following("effects"),
+  policy: following("policy", "treating"),
+  refutation: following("refutation", "refuting"),
+  causes: [study.table, study.graph, study.unusualRows],
   wayOut: [study.graph, study.query, study.audited, study.evidence],
 };
 const INPUT_NAMES = {
@@ -23,6 +40,9 @@ const INPUT_NAMES = {
   source: "the graph",
   learning: "the graph",
   query: "the query",
+  design: "how the treatment was assigned",
+  others: "the further tables",
+  unusual: "the table of unusual rows",
   knowledge: "what you know already",
 };
 
@@ -30,7 +50,8 @@ export const inputsOf = (work) => study.gathered(study.version, ...NEEDS[work]);
 
 /** What has changed since a result was computed. */
 function changesSince({ inputs }, now) {
-  const names = Object.keys({ ...inputs, ...now }).filter((name) => !same(inputs[name], now[name]));
+  const all = Object.keys({ ...inputs, ...now }).filter((name) => !same(inputs[name], now[name]));
+  const names = all.filter((name) => !all.includes("design") || INPUT_NAMES[name] !== "the graph");
   return [...new Set(names.map((name) => INPUT_NAMES[name] ?? "the settings"))];
 }
 
@@ -166,7 +187,7 @@ async function downloadCode(inputs) {
   else saveAs("analysis.py", code);
 }
 
-const isRepeatable = ({ inputs }) => inputs.whyfore === state.setup.whyfore;
+export const isRepeatable = ({ inputs }) => inputs.whyfore === state.setup.whyfore;
 
 export const downloads = (result) =>
   isRepeatable(result) && [

@@ -28,18 +28,29 @@ export const EMPTY_DRAWING = {
 export const BLANK = {
   drawing: EMPTY_DRAWING,
   table: null,
+  others: [], // further tables, which an estimate combines with that one
+  unusual: null, // a table of rows whose root cause is sought
   query: "",
   experiments: [],
   binary: [],
+  sources: [],
   search: { method: "auto", resamples: 30 },
   knowledge: { required: [], forbidden: [] },
   estimating: {},
+  treating: {},
+  refuting: {},
+  attributing: { picking: "value" },
+  design: null,
   basis: null,
   meter: null,
   // Each of these is {inputs, value}; see results.js.
   check: null,
   learned: null,
   estimate: null,
+  effects: null,
+  policy: null,
+  refutation: null,
+  causes: null,
   wayOut: null,
   hint: null,
   launched: null, // what the command line last opened in this study

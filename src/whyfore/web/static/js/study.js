@@ -83,9 +83,59 @@ export function markedEffect() {
   return isMarked ? `ATE(${spelt(exposure[0])}, ${spelt(outcome[0])})` : null;
 }
 
+const NAME = String.raw`\s*("(?:[^"\\]|\\.)*"|[^\s(),|=<>"]*)\s*`;
+const EFFECT = new RegExp(
+  String.raw`^\s*(ATE|ETT|ATT|ATC|RR|OR|RMST)\(${NAME},${NAME}(?:\|([^()]*))?\)\s*$`,
+);
+
+/** The parts of a query that is one effect, as they are written. Either name may be blank. */
+export function effect() {
+  const found = (state.query.trim() || markedEffect())?.match(EFFECT);
+  if (!found) return null;
+  const [, measure, x, y, among = ""] = found;
+  return { measure: measure === "ETT" ? "ATT" : measure, x, y, among: among.trim() };
+}
+
+/** The table's column that a query writes so. */
+export const columnOf = (word) => state.audit?.variables?.[state.audit.spellings.indexOf(word)];
+
+/** How the treatment was assigned. Until the user says, it is by the graph, if there is one. */
+export function design() {
+  const { graph: own, error, unread } = state.drawing;
+  const hasGraph = state.learned || error || unread || own.edges.length;
+  return state.design ?? (hasGraph && !state.estimating.adjust ? "graph" : "observed");
+}
+
+/** The graph, or the design that stands in for it, once that has what it cannot do without. */
+export function assignment() {
+  const [chosen, { adjust, through, running, cutoff }] = [design(), state.estimating];
+  if (chosen === "graph") return graph();
+  const { unit, time } = state.table?.options ?? {};
+  const lacking = {
+    observed: !adjust && !through && "Tick what came before the treatment, or choose “Randomised”.",
+    "parallel-trends": !(unit && time) && "Choose the columns of the time and of the unit.",
+    continuity: !(running && cutoff !== undefined) && "Give the running variable and its cutoff.",
+  }[chosen];
+  return lacking ? { blocked: lacking, empty: true } : { design: chosen };
+}
+
+export const others = () => (state.others.length ? { others: state.others } : {});
+
+export function unusualRows() {
+  const { attributing, unusual } = state;
+  const { target, picking, mark, first } = attributing;
+  const picked = { value: mark, number: first, table: unusual }[picking] ?? null;
+  if (target === undefined || picked === null)
+    return { blocked: "Choose the variable to explain, and the unusual rows.", empty: true };
+  return { attributing, ...(picking === "table" && { unusual }) };
+}
+
 export function query() {
+  const { x, y } = effect() ?? {};
+  if (x === "" || y === "")
+    return { blocked: `The query still needs its ${x ? "outcome" : "treatment"}.`, empty: true };
   const asked = state.query.trim() ? state.query : markedEffect();
-  const advice = "Type a query, such as ATE(X, Y), or mark a treatment and an outcome.";
+  const advice = "Choose a treatment and an outcome, or type a query such as ATE(X, Y).";
   return asked ? { query: asked } : { blocked: advice, empty: true };
 }
 
@@ -98,6 +148,7 @@ export function evidence() {
   return {
     experiments: state.experiments.filter((names) => names.every(isThere)),
     binary: Object.fromEntries(levels.filter(([name]) => isThere(name))),
+    ...(state.sources.length && { sources: state.sources }),
   };
 }
 

@@ -41,6 +41,8 @@ async function tableContent({ key, name }) {
   update({ message: { text } });
 }
 
+const furtherTables = ({ others = [], unusual }) => [...others, ...(unusual ? [unusual] : [])];
+
 export async function saveStudy() {
   const study = Object.fromEntries(Object.keys(BLANK).map((part) => [part, state[part]]));
   const { text, graph, source, error, unread, pinned } = study.drawing;
@@ -49,6 +51,8 @@ export async function saveStudy() {
   delete study.launched;
   const content = { ...state.setup.studyFile, study };
   if (study.table) content.table = await tableContent(study.table);
+  for (const one of furtherTables(study))
+    (content.tables ??= {})[one.key] = await tableContent(one);
   const name = study.table?.name.replace(/^.*[\\/]|\.[^.]*$/g, "") || "study";
   saveAs(name + SUFFIX, JSON.stringify(content, null, 1));
 }
@@ -61,22 +65,22 @@ export function partsOf(study) {
   return { ...Object.fromEntries(parts), ...(whole && { drawing: whole }) };
 }
 
-async function read(file) {
+/** A file's study, once the server has checked it and holds its tables. */
+export async function readStudy(file) {
   const damaged = { error: `${file.name} is damaged, or is not a study; open another copy.` };
   try {
-    const { table, ...content } = JSON.parse(await file.text());
+    const { table, tables = {}, ...content } = JSON.parse(await file.text());
     const answer = await call("study", { content, name: file.name });
-    if (answer.error || !table) return answer;
-    const { key, name } = answer.study.table;
-    const held = await upload(
-      "upload",
-      new File([unpacked(table)], name),
-      state.setup.limits.table,
-    );
-    if (state.offline) return held;
-    const isWhole = held.table?.key.slice(0, 64) === key.slice(0, 64);
-    if (!isWhole)
-      return { error: `${file.name} is damaged: its table is not the one that was saved.` };
+    if (answer.error) return answer;
+    const further = furtherTables(answer.study).map((one) => [one, tables[one.key]]);
+    const all = [[answer.study.table, table], ...further].filter(([, bytes]) => bytes);
+    for (const [{ key, name }, bytes] of all) {
+      const own = new File([unpacked(bytes)], name);
+      const held = await upload("upload", own, state.setup.limits.table);
+      if (state.offline) return held;
+      if (held.table?.key.slice(0, 64) !== key.slice(0, 64))
+        return { error: `${file.name} is damaged: its table is not the one that was saved.` };
+    }
     return answer;
   } catch {
     return damaged;
@@ -84,7 +88,7 @@ async function read(file) {
 }
 
 export async function openStudy(file) {
-  const { error, study } = await read(file);
+  const { error, study } = await readStudy(file);
   if (error) return update({ message: { text: error } });
   await switchTo(null, partsOf(study));
   toast(`Opened ${file.name}.`);

@@ -22,6 +22,7 @@ import {
 import { differing, state, update } from "../state.js";
 import * as study from "../study.js";
 import { checkSection, repairScene, showCheck } from "./check.js";
+import { regimes, showRegimes } from "./groups.js";
 
 const TYPES = ["continuous", "count", "ordinal", "nominal", "binary"];
 const MOST_OFFERED = 300; // columns that can be drawn at a click
@@ -35,9 +36,9 @@ const restorer = button(
 );
 const variables = h("div", { id: "audit" });
 const optionSection = folded(
-  "How it is read: counts, time and columns",
+  "How it is read: counts, time, codes, columns and regimes",
   reading.element,
-  reading.folded,
+  regimes,
   restorer,
 );
 const isNewSummary = differing();
@@ -91,6 +92,18 @@ function showSummary({ table: file, drawing }, audit) {
       button("Replace", () => chooseFile(openTable)),
     ),
     audit?.error && refusal(audit.error),
+    audit?.variables &&
+      !drawing.graph.edges.length &&
+      h(
+        "div.card",
+        h("b", "What would you like to know?"),
+        quiet("To estimate an effect, you need only say what came before the treatment."),
+        h(
+          "div.row.wraps",
+          button("Estimate an effect", () => update({ tab: "estimate" }), "primary", "arrow"),
+          button("Learn a graph", () => update({ tab: "discover" })),
+        ),
+      ),
     undrawn.length > 0 &&
       undrawn.length <= MOST_OFFERED &&
       button(
@@ -152,10 +165,12 @@ export default {
     else if (!audit?.columns && !isComing) fill(variables);
     audited = audit;
     reading.show();
+    showRegimes();
     showCheck();
     restorer.hidden = !file?.options.types;
     summary.hidden = Boolean(file) && !isRead;
-    optionSection.hidden = checkSection.parentElement.hidden = !isRead;
+    optionSection.hidden = !isRead;
+    checkSection.parentElement.hidden = !isRead || Boolean(study.drawn().empty);
   },
   scene: repairScene,
 };

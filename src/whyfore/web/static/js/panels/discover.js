@@ -25,6 +25,8 @@ import { current, downloads, resultView, shownCode } from "../results.js";
 import { differing, state, tried, update } from "../state.js";
 import * as study from "../study.js";
 import { dropzone } from "./data.js";
+import { figures, sheet } from "./findings.js";
+import { showTiers, tiers } from "./groups.js";
 
 const MOST_LABELLED = 80;
 
@@ -43,7 +45,7 @@ const view = resultView(
 const body = h(
   "div",
   h("div.row", h("div.grow", settings.element), view.starter),
-  folded("More options, and what you know already", settings.folded, pairing),
+  folded("More options, and what you know already", settings.folded, pairing, tiers),
   knowledge,
   view.element,
 );
@@ -90,7 +92,12 @@ function showKnowledge() {
         setKnowledge({ [kind]: state.knowledge[kind].filter((other) => other !== pair) }),
       ),
     );
-  fill(knowledge, h("div.chips", chips("required", "Require"), chips("forbidden", "Forbid")));
+  const order = state.knowledge.tiers?.map((tier) => tier.join(", ")).join("; then ");
+  fill(
+    knowledge,
+    h("div.chips", chips("required", "Require"), chips("forbidden", "Forbid")),
+    order && quiet(`In order of time: ${order}.`),
+  );
 }
 
 const share = (probability) =>
@@ -133,7 +140,7 @@ function edgeRow({ edge, lag, strength, probability, mark_probability: asDrawn, 
   ];
 }
 
-function findings({ document, sentence, edges, notes }, result) {
+function findings({ document, sentence, edges, changes, charts, notes }, result) {
   const listed = edges.filter(({ why }) => why).toSorted((a, b) => b.probability - a.probability);
   return [
     notice("good", null, `${sentence}.`),
@@ -150,6 +157,7 @@ function findings({ document, sentence, edges, notes }, result) {
       ),
     edges.length > listed.length &&
       quiet(`These are the first ${listed.length} of ${edges.length} edges.`),
+    changes && [h("h2", "Links that change"), figures(charts), sheet(changes, "Links that change")],
     bullets(notes),
     shownCode(result),
   ];
@@ -224,6 +232,7 @@ export default {
     if (changed("knowledge")) showKnowledge();
     settings.show();
     showPairing();
+    showTiers(study.audit()?.variables ?? []);
     view.show();
   },
   scene: () => (state.learned ? learnedScene() : drawnScene()),

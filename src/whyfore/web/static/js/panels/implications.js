@@ -9,17 +9,19 @@ import { drawn } from "../study.js";
 
 const MOST_UNFOLDED = 6;
 
-const [sets, detours, claims] = ["sets", "detours", "independencies"].map((id) => h("div", { id }));
-export const implications = h("div", sets, detours, claims);
+const PARTS = ["sets", "detours", "independencies", "verma"];
+const [sets, detours, claims, constraints] = PARTS.map((id) => h("div", { id }));
+export const implications = h("div", sets, detours, claims, constraints);
 const isNew = differing();
 
-function section(title, found, none, row) {
+function section(title, found, none, row, gloss) {
   if (!found) return null;
   const list = (items) => h("div.list", items.map(row));
   const [first, rest] = [found.items.slice(0, MOST_UNFOLDED), found.items.slice(MOST_UNFOLDED)];
   const further = found.more && quiet("There are further ones, which Python lists.");
   return [
     h("h2", title),
+    gloss && first.length > 0 && quiet(gloss),
     first.length ? list(first) : quiet(found.reason ?? none),
     rest.length ? folded(`${rest.length} more`, list(rest), further) : further,
   ];
@@ -40,7 +42,7 @@ function adjustmentSection({ optimal: [best] = [], optimalIsMinimal, ...found })
 
 const askImplications = newest("implications", (answer, asked) => {
   const { error, adjustment, independencies } = answer ?? {};
-  const none = "The graph implies none, so no data can contradict it.";
+  const none = "The graph implies none.";
   settle(sets, error && refusal(error), adjustment && adjustmentSection(adjustment));
   settle(
     claims,
@@ -48,18 +50,36 @@ const askImplications = newest("implications", (answer, asked) => {
       line(independence(...claim)),
     ),
   );
-  askDetours(adjustment ? asked : null);
+  askDetours(answer && !error ? asked : null);
 });
 
 const askDetours = newest("detours", (answer) => {
-  const { frontdoor, instruments } = answer ?? {};
+  const { frontdoor, instruments, direct, verma } = answer ?? {};
   const instrument = ([name, given]) =>
     line(given.length ? `${name}, given ${given.join(", ")}` : name);
   settle(
     detours,
+    section(
+      "Sets for the direct effect",
+      direct,
+      "No adjustment gives the controlled direct effect.",
+      (names) => line(braced(names)),
+      "These hold the mediators too, and give the controlled direct effect (CDE).",
+    ),
     frontdoor?.items.some((names) => names.length) &&
       section("Front-door sets", frontdoor, "", (names) => line(braced(names))),
     section("Instruments", instruments, "The graph has none for this effect.", instrument),
+  );
+  settle(
+    constraints,
+    verma?.items.length > 0 &&
+      section(
+        "Verma constraints",
+        verma,
+        "",
+        (text) => line(text),
+        "Independencies that appear once the variables in do(…) are weighted as if randomised.",
+      ),
   );
 });
 
