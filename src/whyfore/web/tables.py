@@ -38,7 +38,7 @@ class Source:
 
     def like(self, table: Fields, files: Files) -> "Source":
         """A further table, whose values are read as this one's are."""
-        header, options = table.get("header", list), {}
+        header, options = table.get("header", list), dict[str, Any]()
         for name in (
             name for name in ("decimal", "types", "missing_codes") if name in self.options
         ):

@@ -29,6 +29,7 @@ _ADVICE = _CHOICES | {
     r", or ask about each of `dags\(\)`": "",
     r"mark it \[latent\]": "mark it Hidden",
     r"pass assume='linearity'": "choose “Linearity (2SLS)” under `assume`",
+    r"pass binary=(?P<name>'[^']*'|\"[^\"]*\"|\w+)": r"choose \g<name> under `binary`",
     r"pass cluster=False": "choose “None” under `cluster`",
     r'use assume="continuity", running="(.*)",? (?:and )?cutoff=': (
         rf"choose {_THRESHOLD}, with \1 as the running variable and a cutoff of "
