@@ -81,9 +81,10 @@ def _figure(
         value = _mean(people, of, how["among"], by)
         value -= _mean(people, of, how["minus"], by) if "minus" in how else 0
     form = example.get("format", "+.2f")
-    shown = f"{round(value, 4) + 0.0:{form}}{example.get('unit', '')}".replace("-", "−")
+    shown = f"{value:{form}}" if abs(value) > 1e-9 else f"{0:{form.lstrip('+')}}"
     if form.startswith("+"):  # a difference of two shares is in percentage points
         shown = shown.replace("%", " points")
+    shown = shown.replace("-", "−") + example.get("unit", "")
     causal = "truth" in how or "estimate" in how
     return {"label": label, "value": shown, "detail": detail, "causal": causal}
 

@@ -10,7 +10,7 @@ import { endsOf, labelled, stylesheet } from "./look.js";
 // Room for what floats over the stage. On a low stage, the graph needs it more.
 const [ROOMY, TIGHT] = [
   { side: 44, top: 96, bottom: 104 },
-  { side: 30, top: 64, bottom: 46 },
+  { side: 30, top: 60, bottom: 52 },
 ];
 const LOW_STAGE = 520;
 const MOST_FITTED_ZOOM = 1.35;

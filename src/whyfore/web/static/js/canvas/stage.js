@@ -20,7 +20,7 @@ import { listenToPointer, onStage } from "./pointer.js";
 import { showToolbar, toolbar } from "./toolbar.js";
 
 const DOUBLE_CLICK = 350; // ms
-const NOTE_WIDTH = 130;
+const [NOTE_WIDTH, NOTE_DEPTH] = [130, 70]; // the depth leaves room for the legend
 const SIDES = [
   [0, -1],
   [0, 1],
@@ -166,11 +166,12 @@ function clearestSide(node) {
     .neighborhood("node")
     .map((other) => Math.atan2(other.position("y") - y, other.position("x") - x));
   const reach = (dx) => node.renderedPosition("x") + dx * (node.renderedWidth() / 2 + NOTE_WIDTH);
-  const isCutOff = (dx) => reach(dx) < 0 || reach(dx) > cy.width();
+  const isLow = node.renderedBoundingBox().y2 + NOTE_DEPTH > cy.height();
+  const isCutOff = (dx, dy) => reach(dx) < 0 || reach(dx) > cy.width() || (dy > 0 && isLow);
   // A note is wide, so above or below a node it is in the way of more.
   const crowding = ([dx, dy]) =>
     Math.max(-1, ...angles.map((at) => dx * Math.cos(at) + dy * Math.sin(at))) +
     0.3 * Math.abs(dy) +
-    9 * isCutOff(dx);
+    9 * isCutOff(dx, dy);
   return SIDES.reduce((best, side) => (crowding(side) < crowding(best) ? side : best));
 }

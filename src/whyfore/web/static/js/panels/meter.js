@@ -175,6 +175,7 @@ function onTap({ edge }) {
 export default {
   id: "meter",
   label: "Cycles",
+  wide: true,
   element: h(
     "div",
     heading("The cycle meter", "h(W) is zero just when a graph has no cycle. Learners such as NOTEARS find a DAG by driving it there."),
