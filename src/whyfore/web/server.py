@@ -1,5 +1,6 @@
 """Running the workbench on a loopback port until it is stopped."""
 
+import gc
 import secrets
 import signal
 import socket
@@ -20,12 +21,16 @@ from whyfore.web.workbench import Workbench
 
 LOOPBACK = "127.0.0.1"
 USUAL_PORT = 8713  # a steady port finds what a page could not save before the last stop
+_YOUNG_OBJECTS = 700  # between collections, as Python 3.11 has it
 
 
 def serve(
     bench: Workbench, port: int | None, announce: Callable[[str, int], None], browse: bool
 ) -> None:
     """`announce` gets the address and the port once they accept connections."""
+    # The command collects garbage seldom, which suits a short run but costs a server 100 MB.
+    gc.freeze()
+    gc.set_threshold(_YOUNG_OBJECTS)
     # Uvicorn passes a signal on after it stops. Leaving by an exception removes the redirect.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with _listening(port) as listener, ExitStack() as stack:

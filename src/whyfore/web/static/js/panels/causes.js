@@ -62,8 +62,8 @@ export default {
   scene() {
     const { target, cause } = current("causes") ?? {};
     const nodeLooks = new Map([
-      [target, { look: "asked", note: "to be explained" }],
-      [cause, { look: "inner", note: "likeliest root cause" }],
+      [target, { look: "asked", note: ["to be explained", "causal"] }],
+      [cause, { look: "inner", note: ["likeliest root cause", "biasing"] }],
     ]);
     for (const name of [null, undefined]) nodeLooks.delete(name);
     return basisScene({ nodeLooks });
