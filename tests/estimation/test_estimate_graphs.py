@@ -1,7 +1,6 @@
 """Classes of graphs against their listed members, and intervals from learned graphs."""
 
 import random
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -152,6 +151,10 @@ class TwoGraphModel:
 
     graphs = (wf.Graph("X -> Y"), wf.Graph("X -> Y; W"))
 
+    @property
+    def distinct(self):
+        return {0: 1, 1: 1}
+
     def simulate(self, graph, do, rows, seed):
         rng = np.random.default_rng(seed)
         natural, noise = rng.integers(2, size=rows), rng.normal(size=rows)
@@ -167,7 +170,7 @@ def test_a_fitted_models_effect_is_its_mean_over_the_drawn_graphs(pair, monkeypa
         found = wf.estimate(frame, query, learned, jobs=1)
         assert (found.value, *found.draws) == pytest.approx((2, 1, 3))
         assert found.interval[1] > 2.9
-    fallback = wf.estimate(frame, "P(X=1 | Y=0.35)", learned, level=None)
+    fallback = wf.estimate(frame, "P(X=1 | Y=35)", learned, level=None)
     assert any("from regressions" in note for note in fallback.notes)
 
 

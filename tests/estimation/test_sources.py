@@ -182,6 +182,10 @@ def test_notes_say_what_the_user_may_have_left_out():
     assert hidden.value is None and "none-randomised" in codes(hidden)
 
 
+def test_a_trial_in_a_cohort_needs_no_list_of_modifiers():
+    assert holds(wf.estimate(cohort(), "ATE(X, Y)", adjust=[]), 1, 0.6)
+
+
 def test_a_weight_is_not_a_node_in_another_case():
     trial = parts(cohort())[0]
     trial = trial.assign(W=trial.W + 10, w=np.exp(trial.Z))

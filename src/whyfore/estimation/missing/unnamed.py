@@ -27,7 +27,8 @@ def with_unnamed_columns(data: Data, question: Question) -> tuple[Data, list[str
     unread, lacking = data.table.unread, incomplete(data, question.outcomes)
     if unread is None or len(lacking) != 1 or not question.treatments:
         return data, []
-    rows = data.complete(question.treatments)
+    # Rows that lack the treatment too, as outside a trial, are still part of the population.
+    rows = data.complete(question.treatments) | is_missing(data, lacking[0])
     if data.counts @ (rows & is_missing(data, lacking[0])) <= _NOTICEABLE * (data.counts @ rows):
         return data, []
     found: list[tuple[float, str, Table]] = []

@@ -244,7 +244,7 @@ def _outside_the_study(data: Data, question: Question) -> list[Note]:
         return []
     told = (
         f"{listed(asked)} are empty together in {share:.0%} of the rows, as with a trial inside a "
-        "cohort. The answer is about all the rows only if `adjust` or the graph holds every effect "
+        "cohort. The answer is about all the rows only if the variables used hold every effect "
         "modifier that predicts who was studied."
     )
     return [Note("trial-in-cohort", told, asked)]
