@@ -90,8 +90,8 @@ class _Abbreviating(Writer):
         return super().joined(listed)
 
 
-def _fits(markup: str) -> bool:
-    return markup.count(_BREAK) < _WIDEST and len(_TAG.sub("", markup)) <= _WIDEST
+def _fits(markup: str, widest: int = _WIDEST) -> bool:
+    return markup.count(_BREAK) < widest and len(_TAG.sub("", markup)) <= widest
 
 
 def _unbroken(markup: str) -> str:
@@ -123,7 +123,8 @@ class _Breakable(MathML):
 
     def sum_sign(self, symbols: str) -> str:
         if _fits(symbols):
-            return super().sum_sign(_unbroken(symbols)) + _BREAK
+            stays = _fits(symbols, _WIDEST // 3)  # a narrow sign is not left alone at a line's end
+            return super().sum_sign(_unbroken(symbols)) + ("" if stays else _BREAK)
         return self.subscripted("<mo>∑</mo>", symbols) + _BREAK
 
     def bracketed(self, inside: str, brackets: str = "()", tall: bool = False) -> str:

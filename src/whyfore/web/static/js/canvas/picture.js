@@ -104,7 +104,8 @@ export function fit() {
   cy.resize();
   if (cy.nodes().empty()) return cy.reset();
   const box = cy.elements().boundingBox();
-  const margin = cy.height() < LOW_STAGE ? TIGHT : ROOMY;
+  const margin = { ...(cy.height() < LOW_STAGE ? TIGHT : ROOMY) };
+  margin.top = Math.max(margin.top, byId("views").offsetTop + byId("views").offsetHeight);
   const [width, height] = [cy.width() - 2 * margin.side, cy.height() - margin.top - margin.bottom];
   const zoom = Math.max(Math.min(width / box.w, height / box.h, MOST_FITTED_ZOOM), cy.minZoom());
   const x = margin.side + width / 2 - zoom * (box.x1 + box.w / 2);

@@ -100,6 +100,7 @@ export function showScene(scene) {
     drawGraph(scene.graph);
     paint(scene, scene.editable ? choice : {});
   });
+  showViews(scene);
   const framing = `${scene.id} ${state.framing}`;
   if (framing !== framed) fit();
   framed = framing;
@@ -107,7 +108,6 @@ export function showScene(scene) {
   welcome.hidden = !scene.editable || scene.graph.nodes.length > 0 || Boolean(state.table);
   if (hadFocus && welcome.hidden) byId("canvas").focus();
   for (const tool of editing) tool.hidden = !scene.editable;
-  showViews(scene);
   showLegend(scene);
   showNotes();
   showToolbar(scene);
