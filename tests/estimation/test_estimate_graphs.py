@@ -1,6 +1,7 @@
 """Classes of graphs against their listed members, and intervals from learned graphs."""
 
 import random
+
 import numpy as np
 import pandas as pd
 import pytest
