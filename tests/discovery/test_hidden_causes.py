@@ -165,3 +165,28 @@ def test_an_observed_hub_with_missing_values_is_no_hidden_factor():
     frame = pd.DataFrame(np.hstack([hub, hub + rng.normal(size=(1500, 9))])).add_prefix("C")
     found = wf.discover(frame.mask(rng.random(frame.shape) < 0.1))
     assert "factors" not in found.details and len(found.graph.adjacent("C0")) == 9
+
+
+@pytest.mark.parametrize("form", ["exponentiated", "skewed", "few", "beside a label"])
+def test_a_factor_is_found_in_other_tables_than_wide_gaussian_ones(form):
+    rng = np.random.default_rng(0)
+    hidden = rng.exponential(size=(800, 1)) if form == "skewed" else rng.normal(size=(800, 1))
+    values = hidden + rng.normal(size=(800, 5 if form == "few" else 8))
+    values[:, 1] += 0.7 * values[:, 0]
+    frame = pd.DataFrame(np.exp(values / 2) if form == "exponentiated" else values).add_prefix("C")
+    if form == "beside a label":
+        frame["label"] = rng.choice([*"abcd"], 800)
+    found = wf.discover(frame)
+    assert [{a, b} for a, _, b in found.graph.edges] == [{"C0", "C1"}]
+    assert len(found.details["factors"]) == 1
+
+
+def test_a_label_that_moves_every_column_is_no_hidden_factor():
+    rng = np.random.default_rng(0)
+    batch = rng.integers(4, size=800)
+    values = rng.permuted(np.tile(np.arange(4), (8, 1)), axis=1).T[batch] + rng.normal(
+        size=(800, 8)
+    )
+    frame = pd.DataFrame(values).add_prefix("C").assign(batch=np.array([*"abcd"])[batch])
+    found = wf.discover(frame)
+    assert "factors" not in found.details and len(found.graph.adjacent("batch")) == 8

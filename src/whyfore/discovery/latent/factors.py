@@ -12,35 +12,67 @@ import numpy as np
 from whyfore.discovery.learner import Problem
 from whyfore.discovery.score.order import fit_order
 from whyfore.discovery.score.outcome import Fit, score_for
+from whyfore.stats.ranks import normal_scores
 from whyfore.stats.sample import Sample
 from whyfore.stats.scores.protocol import Parents
 from whyfore.stats.standardising import standardised
+from whyfore.table.schema import CONTINUOUS, ColumnType
 
-FEWEST_COLUMNS, MOST_COLUMNS, MOST_FACTORS = 8, 300, 5
+FEWEST_COLUMNS, MOST_COLUMNS, MOST_FACTORS = 4, 300, 5
 PERVASIVE = 0.12  # the least share of the variance that the first principal component has
 EXPLAINED = 0.25  # the least share of the edges that the factors must make needless
+LEAST_GAIN = 1.5  # in edges' penalties, for a few columns
+NARROW, SKEWED = 12, 1.0  # a number of columns; a skewness
 TURNS, STEPS = 4, 15
 
 
 def with_factors(problem: Problem, fit: Fit, penalty: float | None) -> Problem | None:
-    """The problem with a column for each hidden factor, if they explain the table far better."""
+    """The problem with a column for each hidden factor, if they explain the table far better.
+
+    Its skewed columns may be on another scale, on which the factors add to them.
+    """
     given, price = problem.sample, sum(fit.score.penalties)
-    rows, count = given.values.shape
+    (rows, count), nominal = given.values.shape, given.levels > 2
     plain = given.counts is None and given.regimes is None and not given.levels.all()
-    if not plain or given.levels.max() > 2 or not FEWEST_COLUMNS <= count <= MOST_COLUMNS:
+    if not plain or not FEWEST_COLUMNS <= count - nominal.sum() <= MOST_COLUMNS:
         return None
-    if _edges(fit.parents) < count or rows < 2 * count:
+    if _edges(fit.parents) < count - nominal.sum() or rows < 2 * count:
         return None
-    if given.has_missing or given.levels.any():
-        if _principal(given.correlation + 1e-9 * np.eye(count)) is None:
+    given = _on_linear_scale(given)
+    kept = np.flatnonzero(~nominal).tolist()
+    numbers = given.select(kept) if nominal.any() else given
+    if _principal(numbers.correlation + 1e-9 * np.eye(len(kept))) is None:
+        return None
+    if numbers.has_missing or given.levels.any():
+        numbers = _as_numbers(numbers, problem.seed)
+    if nominal.any():
+        # A label such as the batch may itself be what moves the columns.
+        within, numbers = _beside_labels(numbers, given)
+        dag = [[kept.index(at) for at in fit.parents[child] if at in kept] for child in kept]
+        apart = replace(problem, sample=within, forbidden=None, required=None)
+        if _edges(dag) < len(kept) or _fitted(apart, dag, price, penalty) is None:
             return None
-        problem = replace(problem, sample=_as_numbers(given, problem.seed))
+    problem = replace(problem, sample=numbers)
+    if (joint := _fitted(problem, fit.parents, price, penalty)) is None:
+        return None
+    wider = _widened(problem, joint)
+    values, levels = wider.sample.values.copy("F"), wider.sample.levels.copy()
+    values[:, :count], levels[:count] = given.values, given.levels
+    return replace(wider, sample=Sample(wider.sample.names, values, levels, schema=given.schema))
+
+
+def _fitted(
+    problem: Problem, found: Parents, price: float, penalty: float | None
+) -> np.ndarray | None:
+    """The correlations of columns and factors, if those replace many of the edges `found`."""
+    rows, count = problem.sample.values.shape
     observed = problem.sample.correlation + 1e-9 * np.eye(count)
     if (joint := _principal(observed)) is None:
         return None
-    alone, beside = _strengths(observed, fit.parents), _strengths(joint, fit.parents)
+    alone, beside = _strengths(observed, found), _strengths(joint, found)
     if np.sum((rows * alone > price) & (rows * beside < price)) < EXPLAINED * len(alone):
         return None
+    joint = _without_strongest_pair(observed, joint) if count < NARROW else joint
     for _ in range(TURNS):
         wider = _widened(problem, joint)
         dag = fit_order(wider, score_for(wider, "gaussian", penalty), 0).parents
@@ -51,12 +83,53 @@ def with_factors(problem: Problem, fit: Fit, penalty: float | None) -> Problem |
     gain -= _deviance(observed, _implied(joint, dag)[:count, :count])
     gain = rows * gain + price * (_edges(without) - _edges(dag))
     pervasive = all(sum(at in own for own in dag) >= count / 4 for at in range(count, len(dag)))
-    if not pervasive or gain <= price * count / 4:
-        return None
-    wider = _widened(problem, joint)
-    values, levels = wider.sample.values.copy("F"), wider.sample.levels.copy()
-    values[:, :count], levels[:count] = given.values, given.levels
-    return replace(wider, sample=Sample(wider.sample.names, values, levels, schema=given.schema))
+    return joint if pervasive and gain > price * max(count / 4, LEAST_GAIN) else None
+
+
+def _without_strongest_pair(observed: np.ndarray, joint: np.ndarray) -> np.ndarray:
+    """A start in which one edge may join two columns. Among few, it would pull the factor over."""
+    count, precision = len(observed), np.linalg.inv(observed)
+    partial = np.triu(precision**2 / np.outer(precision.diagonal(), precision.diagonal()), 1)
+    parent, child = divmod(int(partial.argmax()), count)
+    factors = [*range(count, len(joint))]
+    dag = [[parent] * (at == child) + factors * (at < count) for at in range(len(joint))]
+    for _ in range(TURNS * STEPS):
+        joint = _expected(observed, _implied(joint, dag))
+    return joint
+
+
+def _on_linear_scale(sample: Sample) -> Sample:
+    """The sample as it is, or with logarithms or normal scores: whichever correlates most."""
+    scores = np.nan_to_num(standardised(sample.values))
+    skewed = (abs((scores * scores * scores).mean(axis=0)) > SKEWED) & ~sample.discrete
+    if skewed.mean() < 1 / 4:
+        return sample
+    logged, positive = sample.values.copy("F"), skewed & (np.nanmin(sample.values, axis=0) > 0)
+    logged[:, positive] = np.log(logged[:, positive])
+    rescaled = dict.fromkeys(np.compress(skewed, sample.names).tolist(), ColumnType(CONTINUOUS))
+    ranked = normal_scores(sample, skewed).values
+    others = (
+        replace(sample, values=own, schema={**sample.schema, **rescaled})
+        for own in (logged, ranked)
+    )
+    return max([sample, *others], key=lambda own: np.linalg.norm(own.correlation))
+
+
+def _beside_labels(numbers: Sample, given: Sample) -> tuple[Sample, Sample]:
+    """The numbers less their labels' effects; and all columns, with each label as a number.
+
+    That is its mean of the numbers' first principal component.
+    """
+    nominal, values = given.levels > 2, given.values.astype(float, order="F")
+    values[:, ~nominal], within = numbers.values, numbers.values.copy("F")
+    leading = numbers.values @ np.linalg.eigh(numbers.correlation)[1][:, -1]
+    for at in np.flatnonzero(nominal):
+        codes = np.unique(values[:, at], return_inverse=True)[1]
+        sizes = np.bincount(codes)
+        values[:, at] = (np.bincount(codes, leading) / sizes)[codes]
+        for line in within.T:
+            line -= (np.bincount(codes, line) / sizes)[codes]
+    return replace(numbers, values=within), Sample(given.names, values, 0 * given.levels)
 
 
 def _as_numbers(sample: Sample, seed: int) -> Sample:
@@ -86,7 +159,7 @@ def _principal(observed: np.ndarray) -> np.ndarray | None:
     if np.linalg.norm(observed) < PERVASIVE * count:  # no eigenvalue is greater than this
         return None
     values, vectors = (part[..., ::-1] for part in np.linalg.eigh(observed))
-    most = min(MOST_FACTORS, count // 6, int(np.sum(values > 2)))
+    most = min(MOST_FACTORS, max(count // 6, 1), int(np.sum(values > min(1 + count / 8, 2))))
     if not most or values[0] < PERVASIVE * count:
         return None
     factors = 1 + int(np.argmax(values[:most] / values[1 : most + 1]))
