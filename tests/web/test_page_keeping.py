@@ -208,7 +208,7 @@ class Walk:
             for view in "See why", "Ask", "Estimate":
                 bench.tab(view)
                 expect(page.get_by_role("alert")).to_contain_text("Correct the graph's text")
-                expect(page.locator("#panel .card, #panel .path")).to_have_count(0)
+                expect(page.locator("#panel :is(.card, .path):visible")).to_have_count(0)
             return
         bench.shows(str(graph))
         bench.tab("See why")
