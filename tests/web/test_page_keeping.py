@@ -178,6 +178,12 @@ class Walk:
         self.bench.tab("Ask")
         self.bench.query.fill(self.random.choice(self.QUERIES))
 
+    def design(self):
+        self.bench.tab("Estimate")
+        self.page.get_by_role(
+            "button", name=re.compile("Randomised|As a graph"), pressed=False
+        ).click()
+
     def drop(self):
         name = self.random.choice(list(self.tables))
         with self.page.expect_response("**/api/upload?*"):
@@ -201,11 +207,15 @@ class Walk:
     def verify(self):
         bench, page = self.bench, self.page
         bench.saved()
+        bench.tab("Estimate")
+        is_trial = bench.button("Randomised").get_attribute("aria-pressed") == "true"
+        if is_trial:
+            self.verify_estimate(adjust=[])
         bench.tab("Draw")
         try:
             graph = parse_graph(bench.editor.input_value())
         except wf.WhyforeError:
-            for view in "See why", "Ask", "Estimate":
+            for view in "See why", "Ask", *["Estimate"] * (not is_trial):
                 bench.tab(view)
                 expect(page.get_by_role("alert")).to_contain_text("Correct the graph's text")
                 expect(page.locator("#panel :is(.card, .path):visible")).to_have_count(0)
@@ -223,10 +233,16 @@ class Walk:
             formula if found else str(found.witness)
         )
 
+        if not is_trial:
+            self.verify_estimate(g=graph)
+
+    def verify_estimate(self, **basis):
+        bench, page = self.bench, self.page
         bench.tab("Estimate")
+        query = bench.query.input_value() or bench.query.get_attribute("placeholder")
         if (shown := page.locator("#estimate:not(.stale) .card p")).count():
             table = self.tables[page.locator("#header .summary").inner_text().split()[-1]]
-            expect(shown).to_have_text(wf.estimate(table, query, graph).answer)
+            expect(shown).to_have_text(wf.estimate(table, query, **basis).answer)
             self.estimates += 1
 
 
@@ -238,6 +254,7 @@ def test_after_a_random_walk_every_answer_is_the_librarys(visit, server):
     steps = [walk.type, walk.estimate] * 3 + [walk.mark, walk.undo, walk.ask, walk.drop]
     steps += [walk.reload, walk.restart, walk.restart]
     walk.random.shuffle(steps)
+    steps[7:7] = [walk.design, walk.estimate, walk.ask, walk.design]
     for step in [walk.estimate, *steps]:
         step()
         walk.verify()

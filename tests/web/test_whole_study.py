@@ -114,6 +114,18 @@ def test_a_duration_brings_a_horizon_and_the_risk_curves(study):
     assert study.offered()["duration"] == ["years"] and "horizon" not in study.offered()
     study.set(estimating={"duration": "years", "horizon": 2})
     assert "had everyone been" in captions(study.answers(np.exp(-1) - np.exp(-0.5)))
+    # Where censoring cannot be allowed for, there is a refusal and no answer that ignores it.
+    assert "leave" in study.end("estimate", design="parallel-trends")["error"]
+
+
+def test_another_sheet_has_its_own_columns(study):
+    pytest.importorskip("openpyxl")
+    with pd.ExcelWriter(book := io.BytesIO()) as writer:
+        studies.cohort().to_excel(writer, sheet_name="main", index=False)
+        studies.panel()[:9].to_excel(writer, sheet_name="towns", index=False)
+    table = study.client.post("/api/upload?name=b.xlsx", content=book.getvalue()).json()["table"]
+    found = call(study.client, "header", table=table | {"options": {"sheet": "towns"}})
+    assert "relief" in table["header"] and found["header"] == ["town", "year", "law", "jobs"]
 
 
 def test_a_threshold_gives_the_jump_and_its_own_checks(study):

@@ -102,7 +102,7 @@ def _refutation(found: Any, *_: Any) -> dict[str, Any]:
         "verdict": found.verdict,
         "look": "warning" if found.rejected else "good" if tests["p_value"].count() else "info",
         "lines": [
-            f"{row.check.capitalize()} {row.variable}: {worded(row.verdict)}"
+            f"{row.check.capitalize()} {row.variable}. {worded(row.verdict)}"
             for row in tests.itertuples()
         ],
         "charts": shown.charts(plots),

@@ -131,6 +131,9 @@ def _amounts(now: Situation) -> list[str]:
 
 
 def _could_be_censored(now: Situation) -> bool:
+    """Once chosen it stays, as an answer that ignored the censoring would be wrong."""
+    if now.chosen(ESTIMATING).get("duration"):
+        return True
     if now.design in ASSUMPTIONS or len(now.tables) > 1 or _is_instrumented(now):
         return False
     event = event_of(parse_query(now.inputs.get("query", str)))
@@ -238,8 +241,8 @@ OPTIONS = [
            help="Only if the outcome is an event, and rows were followed for different times."),
     Option(ESTIMATING, "horizon", "Horizon", "value", "Usual", when=_has_horizon,
            help="The time by which the outcome is asked."),
-    Option(ESTIMATING, "missing", "Missing values", "choice", "Use every row that can be used",
-           _POLICIES, when=_has_missing),
+    Option(ESTIMATING, "missing", "Missing values", "choice", "Automatic", _POLICIES,
+           when=_has_missing, help="Automatic imputes and weights, so as to use every row."),
     Option(ESTIMATING, "instrument", "Use an instrument", "flag", when=_under(GRAPH),
            of_graph=True),
     Option(ESTIMATING, "through", "Instrument", "choice", "None", when=_under(OBSERVED),

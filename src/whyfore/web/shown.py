@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure as Chart
 
-from whyfore.estimation.figures import figure, probability
+from whyfore.estimation.figures import figure
 from whyfore.report.charts import svg
 from whyfore.web.markup import trees
 from whyfore.web.wording import worded
@@ -19,22 +19,18 @@ def charts(captioned: dict[str, Chart | None]) -> list[tuple[str, list[Any]]]:
 
 
 def sheet(frame: pd.DataFrame) -> dict[str, Any] | None:
-    """The first rows as text. A column named "Adjusted p" holds p-values."""
+    """The first rows as text."""
     if frame.empty:
         return None
-    columns = [
-        [_cell(cell, name) for cell in cells] for name, cells in frame.head(MOST_ROWS_SHOWN).items()
-    ]
+    columns = [list(map(_cell, cells)) for _, cells in frame.head(MOST_ROWS_SHOWN).items()]
     numeric = [pd.api.types.is_numeric_dtype(kind) for kind in frame.dtypes]
     return {"header": [*frame], "numeric": numeric, "rows": [*zip(*columns)], "of": len(frame)}
 
 
-def _cell(value: Any, column: Any) -> str:
+def _cell(value: Any) -> str:
     if pd.isna(value):
         return "–"
-    if not isinstance(value, float):
-        return str(value)
-    return probability(value) if column == "Adjusted p" else figure(value)
+    return figure(value) if isinstance(value, float) else str(value)
 
 
 def notes(result: Any) -> list[str]:

@@ -9,7 +9,9 @@ from typing import Any
 from whyfore.core.errors import WhyforeError, listed
 from whyfore.estimation.figures import figure
 from whyfore.query.notation import Text
+from whyfore.table.raw import HEAD_ROWS, Opening
 from whyfore.table.reading import column_names, read_table
+from whyfore.table.sources import read_raw
 from whyfore.table.table import Table
 from whyfore.web.fields import Fields
 from whyfore.web.files import Files, Handed
@@ -38,14 +40,12 @@ class Source:
 
     def like(self, table: Fields, files: Files) -> "Source":
         """A further table, whose values are read as this one's are."""
-        header, options = table.get("header", list), dict[str, Any]()
+        names, options = table.get("header", list), dict[str, Any]()
         for name in (
             name for name in ("decimal", "types", "missing_codes") if name in self.options
         ):
             own = self.options[name]
-            options[name] = (
-                {k: own[k] for k in own if k in header} if isinstance(own, dict) else own
-            )
+            options[name] = {k: own[k] for k in own if k in names} if isinstance(own, dict) else own
         file = files.named(table.get("key", str), table.get("name", str))
         return Source(file, options, is_main=False)
 
@@ -67,6 +67,13 @@ def described(file: Handed) -> dict[str, Any]:
     """The study's `table`."""
     with file.by_its_name() as path:
         return {"key": file.key, "name": file.name, "header": column_names(path), "options": {}}
+
+
+def header(source: Source) -> dict[str, Any]:
+    """The columns, which another sheet or encoding may change."""
+    opening = Opening(source.options.get("encoding"), source.options.get("sheet"))
+    with source.file.by_its_name() as path:
+        return {"header": column_names(read_raw(path, HEAD_ROWS, opening))}
 
 
 def regimes(inputs: Fields, files: Files) -> dict[str, Any]:

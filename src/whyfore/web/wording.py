@@ -5,7 +5,7 @@ import re
 from whyfore.web.options import OPTIONS
 from whyfore.web.situation import ATTRIBUTING, READING, SEARCH
 
-_VIEWS = {READING: "Data", SEARCH: "Discover", ATTRIBUTING: "Root causes"}
+_VIEWS = {READING: "Data", SEARCH: "Discover", ATTRIBUTING: "Causes"}
 _CONTROLS = {o.name: f"“{o.label}” (in {_VIEWS.get(o.group, 'Estimate')})" for o in OPTIONS} | {
     "binary": "“Two levels” (in Ask)",
     "experiments": "“Experiments at hand” (in Ask)",
@@ -30,6 +30,7 @@ _ADVICE = _CHOICES | {
     r"mark it \[latent\]": "mark it Hidden",
     r"pass assume='linearity'": "choose “Linearity (2SLS)” under `assume`",
     r"pass binary=(?P<name>'[^']*'|\"[^\"]*\"|\w+)": r"choose \g<name> under `binary`",
+    r", or pass score='mixed'": "",
     r"pass cluster=False": "choose “None” under `cluster`",
     r'use assume="continuity", running="(.*)",? (?:and )?cutoff=': (
         rf"choose {_THRESHOLD}, with \1 as the running variable and a cutoff of "

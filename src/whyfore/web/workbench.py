@@ -94,6 +94,7 @@ class Workbench:
             "audit": lambda fields: tables.audit(tables.Source.of(fields, self.files)),
             "offered": self._offered,
             "populations": self._populations,
+            "header": lambda fields: tables.header(tables.Source.of(fields, self.files)),
             "regimes": lambda fields: tables.regimes(fields, self.files),
             "diagnostics": analyses.diagnostics,
             "script": analyses.script,

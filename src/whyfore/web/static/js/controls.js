@@ -1,22 +1,37 @@
 // The controls for the library's options, as `options.py` declares them.
 
-import { newest } from "./api.js";
+import { call, newest } from "./api.js";
 import { fill, h } from "./dom.js";
 import { commit } from "./history.js";
 import { button, field } from "./parts.js";
-import { differing, state } from "./state.js";
+import { differing, same, state, update } from "./state.js";
 import * as study from "./study.js";
 
 const MOST_TICKED = 300;
 const KEEPS_ALL = "none";
+const OPENING = ["sheet", "encoding"];
+
+const withoutBlanks = (options) =>
+  Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined));
 
 const valuesOf = (group) => (group === "reading" ? state.table?.options : state[group]) ?? {};
 
 /** An option that is `undefined` is left to the library. */
 export function setOptions(group, patch) {
-  const entries = Object.entries({ ...valuesOf(group), ...patch });
-  const options = Object.fromEntries(entries.filter(([, value]) => value !== undefined));
-  commit(group === "reading" ? { table: { ...state.table, options } } : { [group]: options });
+  const options = withoutBlanks({ ...valuesOf(group), ...patch });
+  if (group !== "reading") commit({ [group]: options });
+  else if (OPENING.some((name) => name in patch)) reopen(options);
+  else commit({ table: { ...state.table, options } });
+}
+
+/** Another sheet or encoding may have other columns, and what was said of the old ones then goes. */
+async function reopen(chosen) {
+  const { table } = state;
+  const { header = table.header } = await call("header", { table: { ...table, options: chosen } });
+  if (state.table?.key !== table.key) return;
+  const others = same(header, table.header) ? state.table.options : {};
+  const all = { ...others, ...Object.fromEntries(OPENING.map((name) => [name, chosen[name]])) };
+  commit({ table: { ...state.table, header, options: withoutBlanks(all) } });
 }
 
 const pieces = (text, separator) =>
@@ -150,8 +165,7 @@ export function controls(group, named) {
   const [element, folded, isNew] = [h("div.controls"), h("div.controls"), differing()];
   let [slots, offered] = [null, {}];
 
-  const showSlots = () => state.table && slots.forEach((one) => one.show(offered[one.name]));
-  const ask = newest("offered", (answer) => ((offered = answer?.offered ?? offered), showSlots()));
+  const ask = newest("offered", (answer) => ((offered = answer?.offered ?? offered), update()));
 
   function make() {
     const isOwn = (o) => o.group === group && o.kind in KINDS && (named?.includes(o.name) ?? true);
@@ -162,10 +176,10 @@ export function controls(group, named) {
   function show() {
     if (!state.table) return;
     if (!slots) make();
-    showSlots();
+    for (const one of slots) one.show(offered[one.name]);
     const now = { group, ...situation() };
     if (isNew(now)) ask(now);
   }
 
-  return { element, folded, show };
+  return { element, folded, show, choices: (name) => offered[name] ?? [] };
 }

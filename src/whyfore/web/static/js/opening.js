@@ -31,6 +31,7 @@ export async function openGraph(file) {
 
 /** The table with the present one's options, if it has all of that one's columns. */
 export function fitted(table) {
+  if (table.key === state.table?.key) return { ...state.table, name: table.name };
   const fits = state.table?.header.every((name) => table.header.includes(name));
   return fits ? { ...table, options: state.table.options } : null;
 }

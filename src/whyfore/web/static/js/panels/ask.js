@@ -25,6 +25,7 @@ import { differing, same, state, update } from "../state.js";
 import * as study from "../study.js";
 import { basisScene, basisSwitch } from "./discover.js";
 import { queryField, starters } from "./query.js";
+import { showSources, sources } from "./sources.js";
 
 const VIEWS = [
   ["graph", "Graph"],
@@ -202,33 +203,12 @@ function binaryChips(binary, names) {
   ];
 }
 
-/** With none, the data at hand are the joint distribution of the observed nodes. */
-function sourceChips() {
-  const { sources } = state;
-  const chip = (text) =>
-    removableChip(text, () => commit({ sources: sources.filter((other) => other !== text) }));
-  const input = h("input", {
-    "aria-label": "Add a distribution",
-    placeholder: sources.length ? "Add another…" : "All nodes together; or type P(Y | do(X), S=1)",
-    spellcheck: false,
-    onkeydown: ({ key, isComposing }) => key === "Enter" && !isComposing && add(true),
-    onblur: () => add(false),
-  });
-  function add(goesOn) {
-    const text = input.value.trim();
-    input.value = "";
-    if (text && !sources.includes(text)) commit({ sources: [...sources, text] });
-    if (goesOn) controls.querySelector(".source input").focus();
-  }
-  return h("div.chips.source", h("span.quiet", "Distributions at hand"), sources.map(chip), input);
-}
-
 function showControls() {
   const { experiments, binary } = study.evidence();
   const names = study.observed(study.shown().graph);
   const mindsLevels = answer?.counterfactual || state.binary.some((name) => names.includes(name));
   controls.hidden = Boolean(study.graph().blocked);
-  if (!hasNewControls([experiments, binary, names, starters(), mindsLevels, state.sources])) return;
+  if (!hasNewControls([experiments, binary, names, starters(), mindsLevels])) return;
   fill(
     controls,
     h(
@@ -238,7 +218,6 @@ function showControls() {
       ),
     ),
     h("div.chips", h("span.quiet", "Experiments at hand"), experimentChips(experiments, names)),
-    sourceChips(),
     mindsLevels && h("div.chips", h("span.quiet", "Two levels"), binaryChips(binary, names)),
   );
 }
@@ -268,6 +247,7 @@ export default {
     query.element,
     basis.element,
     controls,
+    sources,
     outcome,
     remedy,
   ),
@@ -279,6 +259,7 @@ export default {
     }
     for (const part of [query, basis, search]) part.show();
     showControls();
+    showSources();
     remedy.hidden = !answer?.witness || Boolean(inputs.blocked);
     search.starter.hidden = isRunning("wayOut") || Boolean(current("wayOut"));
   },

@@ -42,7 +42,7 @@ function showOther({ unusual, attributing }) {
 
 export default {
   id: "causes",
-  label: "Root causes",
+  label: "Causes",
   wide: true,
   element: h(
     "div",

@@ -10,8 +10,8 @@ import { MEASURE_OF, reworded } from "./question.js";
 const MOST_DRAWN = 5;
 const DESIGNS = {
   observed: [
-    "Not at random",
-    "People or circumstances chose it. The answer holds if what you tick includes every common cause of treatment and outcome (no unmeasured confounding).",
+    "By choice",
+    "People or circumstances decided who got it. The answer holds if what you tick includes every common cause of treatment and outcome (no unmeasured confounding).",
   ],
   randomised: [
     "Randomised",
@@ -50,20 +50,20 @@ export function showDesign() {
   );
 }
 
-/** What the choices say, as a picture. No answer is read from it. */
-export function designScene() {
+/** What the choices say, as a picture. `open` are the columns that can be ticked. */
+export function designScene(open) {
   const [{ x, y }, design] = [study.effect() ?? {}, study.design()];
   const [treatment, outcome] = [x, y].map(study.columnOf);
   if (!treatment || !outcome || treatment === outcome) {
     const caption = "No graph is needed: choose a treatment and an outcome.";
     return { id: "design", graph: EMPTY_DRAWING.graph, caption: state.table && caption };
   }
-  const { adjust = [], running, duration, through, survey_weights: weights } = state.estimating;
+  const { adjust = [], running, through } = state.estimating;
   const { unit, time } = state.table.options;
   const own = { "parallel-trends": [unit, time], continuity: [running] }[design] ?? [];
   const instrument = design === "observed" && through;
-  const taken = [treatment, outcome, duration, instrument, weights, ...own];
-  const ticked = adjust.filter((name) => !taken.includes(name));
+  const taken = [treatment, outcome, instrument, ...own];
+  const ticked = open.filter((name) => adjust.includes(name) && !taken.includes(name));
   const covariates = ticked.length > MOST_DRAWN ? [counted(ticked.length, "covariate")] : ticked;
   const above = [...own.filter(Boolean), ...covariates];
   const effects = design === "randomised" ? [outcome] : [treatment, outcome];
@@ -78,6 +78,6 @@ export function designScene() {
   const positions = Object.fromEntries(places);
   const roles = { exposure: [treatment], outcome: [outcome], adjusted: covariates };
   const graph = { ...EMPTY_DRAWING.graph, nodes: Object.keys(positions), edges, positions, roles };
-  const caption = "What you have said, as a picture. An arrow leads from cause to effect.";
+  const caption = "What you have said. An arrow leads from cause to effect.";
   return { id: `design ${JSON.stringify(positions)}`, graph, caption };
 }

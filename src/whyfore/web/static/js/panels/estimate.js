@@ -104,7 +104,7 @@ export default {
     wasRunning = isRunning("estimate");
   },
   scene() {
-    if (study.design() !== "graph") return designScene();
+    if (study.design() !== "graph") return designScene(settings.choices("adjust"));
     const graph = current("estimate")?.document?.graph;
     if (!graph) return basisScene();
     const caption =

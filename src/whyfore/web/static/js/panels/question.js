@@ -13,9 +13,9 @@ const MEASURES = {
   ATE: "Average effect (ATE)",
   ATT: "On the treated (ATT)",
   ATC: "On the controls (ATC)",
-  RR: "Risk ratio, or ratio of means (RR)",
+  RR: "Ratio of risks or means (RR)",
   OR: "Odds ratio (OR)",
-  RMST: "Restricted mean survival time (RMST)",
+  RMST: "Survival time (RMST)",
 };
 
 export const question = h("div", { id: "question" });
@@ -81,7 +81,8 @@ export function showQuestion() {
       asked.x &&
         asked.y && [
           part("Measure", labelled, asked.measure, (measure) => ({ measure })),
-          populations.length > 0 && part("Answer for", whom, asked.among, (among) => ({ among })),
+          (populations.length > 0 || Boolean(asked.among)) &&
+            part("Answer for", whom, asked.among, (among) => ({ among })),
         ],
     ),
   );
