@@ -208,7 +208,7 @@ class Walk:
         bench, page = self.bench, self.page
         bench.saved()
         bench.tab("Estimate")
-        is_trial = bench.button("Randomised").get_attribute("aria-pressed") == "true"
+        is_trial = bench.page.get_by_role("button", name="Randomised", pressed=True).count() > 0
         if is_trial:
             self.verify_estimate(adjust=[])
         bench.tab("Draw")

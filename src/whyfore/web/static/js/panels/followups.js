@@ -5,7 +5,7 @@ import { controls } from "../controls.js";
 import { h } from "../dom.js";
 import { button, quiet } from "../parts.js";
 import { current, isRepeatable, resultView, shownCode } from "../results.js";
-import { tried } from "../state.js";
+import { differing, tried } from "../state.js";
 import { findings, sheet } from "./findings.js";
 
 const KINDS = [
@@ -52,24 +52,21 @@ function section({ work, title, lead, action, group, file }) {
     settings?.element,
     view.element,
   );
-  function show(offered) {
-    element.hidden = !offered.includes(work);
-    if (element.hidden) return;
+  function show() {
     settings?.show();
     view.show();
   }
-  return { element, show };
+  return { work, element, show };
 }
 
 const sections = KINDS.map(section);
-export const followUps = h(
-  "div",
-  { id: "follow-ups" },
-  sections.map(({ element }) => element),
-);
+export const followUps = h("div", { id: "follow-ups" });
+const isNew = differing();
 
 /** They are about the estimate, so they are shown only while that holds. */
 export function showFollowUps() {
   const offered = tried(() => [...current("estimate").followUps]) ?? [];
-  for (const { show } of sections) show(offered);
+  const shown = sections.filter(({ work }) => offered.includes(work));
+  if (isNew(offered)) followUps.replaceChildren(...shown.map(({ element }) => element));
+  for (const { show } of shown) show();
 }
