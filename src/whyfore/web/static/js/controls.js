@@ -24,7 +24,7 @@ export function setOptions(group, patch) {
   else commit({ table: { ...state.table, options } });
 }
 
-/** Another sheet or encoding may have other columns, and what was said of the old ones then goes. */
+/** Another sheet or encoding may have other columns, which puts the other options out. */
 async function reopen(chosen) {
   const { table } = state;
   const { header = table.header } = await call("header", { table: { ...table, options: chosen } });

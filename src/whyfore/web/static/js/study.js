@@ -136,6 +136,7 @@ export function query() {
     return { blocked: `The query still needs its ${x ? "outcome" : "treatment"}.`, empty: true };
   const asked = state.query.trim() ? state.query : markedEffect();
   const advice = "Choose a treatment and an outcome, or type a query such as ATE(X, Y).";
+  if (!asked && state.drawing.error) return text(); // its marks may have been the question
   return asked ? { query: asked } : { blocked: advice, empty: true };
 }
 

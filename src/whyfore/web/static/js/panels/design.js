@@ -25,7 +25,7 @@ const DESIGNS = {
     "By a threshold",
     "Regression discontinuity: a running variable decides the treatment at a cutoff, and nothing else changes there.",
   ],
-  graph: ["As a graph says", "The graph beside this decides what is adjusted for, if anything can be."],
+  graph: ["As a graph says", "The graph that is shown decides how the effect can be had."],
 };
 
 export const designSwitch = h("div", { id: "design" });

@@ -98,7 +98,7 @@ export default {
     if (design === "parallel-trends") panel.show();
     panel.element.hidden = design !== "parallel-trends";
     basis.element.hidden = design !== "graph";
-    assignment.hidden = design !== "graph" && Boolean(study.query().blocked);
+    assignment.hidden = !state.design && design !== "graph" && Boolean(study.query().blocked);
     // The answer comes below the choices, which may fill the window.
     if (wasRunning && !isRunning("estimate")) asking.scrollIntoView({ block: "start" });
     wasRunning = isRunning("estimate");

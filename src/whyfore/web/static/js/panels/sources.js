@@ -8,7 +8,8 @@ import * as study from "../study.js";
 
 const [chips, isNew] = [h("span.listed"), differing()];
 const input = h("input", { "aria-label": "Add a distribution", spellcheck: false, onchange: add });
-export const sources = h("div.chips.source", h("span.quiet", "Distributions at hand"), chips, input);
+const label = h("span.quiet", "Distributions at hand");
+export const sources = h("div.chips.source", label, chips, input);
 
 function add() {
   const text = input.value.trim();
