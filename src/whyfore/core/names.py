@@ -1,7 +1,7 @@
 """A name that differs from a known one only in letter case matches it, with a note."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Container, Iterable, Mapping
 
 from whyfore.core.errors import WhyforeError, listed
 from whyfore.core.notes import Note
@@ -23,7 +23,8 @@ def matches(names: Iterable[str], known: Collection[str]) -> dict[str, str]:
     return {name: others[0] for name, others in found.items()}
 
 
-def unused_name(name: str, taken: Collection[str]) -> str:
+def unused_name(name: str, taken: Container[str]) -> str:
+    """`name`, lengthened if it is taken."""
     return unused_name(f"{name}_", taken) if name in taken else name
 
 

@@ -47,10 +47,8 @@ from whyfore.estimation.instrumental import LINEARITY, MONOTONICITY, by_instrume
 from whyfore.estimation.missing.preparation import prepared
 from whyfore.estimation.question import doses_in, numbered_arms, pose
 from whyfore.estimation.result import Estimate
-from whyfore.estimation.rows.clusters import (
-    cluster_column,
-)
-from whyfore.estimation.rows.data import Data
+from whyfore.estimation.rows.clusters import cluster_column
+from whyfore.estimation.rows.data import Data, unused_model_notes
 from whyfore.estimation.sources.reading import (
     source_notes,
     unrandomised_hint,
@@ -192,10 +190,7 @@ def estimate(
         tested = result if level else _answer(call._replace(level=0.95), view)
         if lies_on_a_line(parsed, tested):
             result = with_slope(result, _answer(call, as_dose))
-    for role in sorted({"regressor", "classifier"} - view.asked):
-        notes += [Note("option-unused", f"This answer needed no {role}.")] * (
-            getattr(view, role) is not None
-        )
+    notes += unused_model_notes(view, view.asked)
     if stated and result.assumptions:
         result = replace(result, assumptions=(stated.assumption, *result.assumptions[1:]))
     told = without_cell_counts([*result.notes, *notes])

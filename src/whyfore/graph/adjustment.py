@@ -12,6 +12,7 @@ from whyfore.graph.criteria.single_door import SingleDoor
 from whyfore.graph.mixed import MixedGraph, Names, require_graph
 from whyfore.graph.optimal import optimal_sets
 from whyfore.graph.paths import Path
+from whyfore.graph.primitives.kinds import STRUCTURE_KINDS
 from whyfore.graph.primitives.reach import ANCESTORS, search
 from whyfore.graph.question import braced
 from whyfore.graph.separation.separators import KINDS, require_usable
@@ -140,9 +141,9 @@ def _why_forbidden(door: BackDoor, name: str) -> str:
     if name in graph.latent:
         return f"{name} is latent"
     if isinstance(door, SingleDoor):
-        verb = "descends" if graph.kind in ("dag", "admg") else "may descend"
+        verb = "descends" if graph.kind in STRUCTURE_KINDS else "may descend"
         return f"{name} {verb} from the outcome"
-    if graph.kind not in ("dag", "admg"):
+    if graph.kind not in STRUCTURE_KINDS:
         return f"{name} may lie on a causal path, or descend from a node on one"
     if graph.index[name] in door.causal:
         return f"{name} lies on a causal path, so adjusting for it removes part of the effect"

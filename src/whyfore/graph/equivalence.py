@@ -16,6 +16,7 @@ from whyfore.graph.mixed import G, MixedGraph, require_graph
 from whyfore.graph.orientation import cpdag, require_unconfounded
 from whyfore.graph.primitives.arrays import ARROW, TAIL
 from whyfore.graph.primitives.clique_picking import count_orientations
+from whyfore.graph.primitives.kinds import STRUCTURE_KINDS
 from whyfore.graph.primitives.pdag import Pair, Pdag
 from whyfore.graph.projection import pag
 
@@ -68,7 +69,7 @@ def sample_dags(graph: G | FilePath, count: int = 1, *, seed: int = 0) -> tuple[
 
 def _class_of(graph: MixedGraph) -> Pdag:
     require_unconfounded(require_graph(graph))
-    return Pdag.of(cpdag(graph).arrays if graph.kind in ("dag", "admg") else readings(graph).shared)
+    return Pdag.of(cpdag(graph).arrays if graph.kind in STRUCTURE_KINDS else readings(graph).shared)
 
 
 def _direct(pdag: Pdag, pairs: list[Pair]) -> list[Pair]:

@@ -10,7 +10,7 @@ from whyfore.core.errors import WhyforeError
 from whyfore.graph.mixed import G, MixedGraph, require_graph
 from whyfore.graph.orientation import meek, member_dag, require_unconfounded
 from whyfore.graph.primitives.arrays import ARROW, CIRCLE, TAIL, EdgeArrays
-from whyfore.graph.primitives.kinds import ANCESTRAL_KINDS
+from whyfore.graph.primitives.kinds import ANCESTRAL_KINDS, STRUCTURE_KINDS
 from whyfore.graph.primitives.pag_rules import ALL_RULES, ARROWHEAD_RULES, Pag
 from whyfore.graph.primitives.pdag import Pdag
 from whyfore.graph.primitives.reach import ANCESTORS, DESCENDANTS, reached
@@ -40,7 +40,7 @@ def readings(graph: MixedGraph) -> Readings:
     """What a graph stands for. One that is cyclic, or stands for nothing, is refused."""
     require_graph(graph).require_acyclic()
     edges = graph.arrays
-    if graph.kind in ("dag", "admg"):
+    if graph.kind in STRUCTURE_KINDS:
         return Readings(edges, edges)
     known, ancestral = _readings.setdefault(edges, {}), graph.kind in ANCESTRAL_KINDS
     if ancestral not in known:

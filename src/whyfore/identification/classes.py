@@ -33,9 +33,9 @@ from whyfore.identification.proof.normal_form import normal_form
 from whyfore.identification.proof.steps import Position, Step
 from whyfore.identification.proof.witness import Ambiguity, Unidentified
 from whyfore.identification.search.engine import Engine
-from whyfore.identification.search.experiments import MAX_TRIALS
+from whyfore.identification.search.experiments import within_limit
 from whyfore.identification.search.odds_ratio import derive_with_symmetry
-from whyfore.query.syntax import Atom, Node, atoms, variables
+from whyfore.query.syntax import Atom, Node, acted_on, atoms, variables
 
 Derived = tuple[Node, tuple[Step, ...]]
 
@@ -76,20 +76,14 @@ def holds(graph: Graph, query: Node, evidence: Evidence, proof: Derived) -> bool
 
 def settling_experiment(graph: Graph, query: Node, evidence: Evidence) -> tuple[str, ...] | None:
     """The fewest variables to randomise for `derive` to succeed; None if none would do."""
-    plain, unlimited = all(map(is_plain, atoms(query))), Evidence(((),), True, evidence.binary)
-    if not plain and hedged_member(graph, query, unlimited):
+    if not all(map(is_plain, atoms(query))) and hedged_member(graph, query, evidence.unlimited):
         return None
-    treatments = {setting.variable for atom in atoms(query) for setting in atom.do}
+    treatments = acted_on(query)
     above = Marks(graph).possible_ancestors(variables(query)).intersection(graph.observed)
     options = sorted(above, key=lambda name: (name not in treatments, name))
     trials = (names for size in range(len(options) + 1) for names in combinations(options, size))
     with task("Trying experiments") as work:
-        for count, names in enumerate(trials):
-            if count == MAX_TRIALS:
-                raise WhyforeError(
-                    f"No experiment on fewer than {len(names)} variables settles this, and the "
-                    f"search stops at {MAX_TRIALS:,} trials; test your own as `experiments`."
-                )
+        for names in within_limit(trials):
             work.advance()
             regime = tuple(sorted(names))
             with suppress(Stuck, Unidentified, WhyforeError):

@@ -52,6 +52,11 @@ class Evidence:
         return self.has(dict(atom.do)) or any(is_part_of(atom, s) for s in self.sources)
 
     @property
+    def unlimited(self) -> "Evidence":
+        """Observations and every experiment, with the same knowledge of the levels."""
+        return Evidence(((),), True, self.binary)
+
+    @property
     def randomised(self) -> list[str]:
         return [name for regime in self.regimes for name in regime]
 

@@ -220,6 +220,11 @@ def atoms(node: Node) -> list[Atom]:
     return [found for found in walk(node) if isinstance(found, Atom)]
 
 
+def acted_on(node: Node) -> set[str]:
+    """The variables in any do(...) of a tree."""
+    return {setting.variable for atom in atoms(node) for setting in atom.do}
+
+
 def outcome_terms(atom: Atom) -> list[Term]:
     """What an atom asks about."""
     return [atom.term] if isinstance(atom, Expectation) else [e.term for e in atom.outcomes]

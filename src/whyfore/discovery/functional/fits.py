@@ -5,12 +5,12 @@ with some, the variables are normal scores.
 """
 
 import math
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from whyfore.core.bitsets import members
 from whyfore.discovery.functional.likelihood import best_slopes, entropy, gaussian_slopes, residuals
 from whyfore.discovery.functional.stepwise import project, select
 from whyfore.discovery.functional.terms import tabulate
@@ -32,15 +32,6 @@ class Mechanism(NamedTuple):
     noise: np.ndarray
     cost: float
     parents: int
-
-
-def bits(variables: Iterable[int]) -> int:
-    """A set of variables in the form that `Fits` takes."""
-    return sum(1 << int(variable) for variable in variables)
-
-
-def members(variables: int) -> list[int]:
-    return [at for at in range(variables.bit_length()) if variables >> at & 1]
 
 
 class Fits:

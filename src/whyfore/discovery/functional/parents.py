@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whyfore.discovery.functional.fits import Fits, bits, members
+from whyfore.core.bitsets import bits, members
+from whyfore.discovery.functional.fits import Fits
 from whyfore.discovery.functional.negentropy import gaussian_p_value
 from whyfore.discovery.functional.pipeline import GAUSSIAN_LEVEL
 from whyfore.stats.independence.kernels import hsic

@@ -10,10 +10,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from whyfore.core.bitsets import bits
 from whyfore.core.errors import WhyforeError, listed
 from whyfore.core.notes import Note
 from whyfore.core.progress import task
-from whyfore.discovery.functional.fits import Fits, bits
+from whyfore.discovery.functional.fits import Fits
 from whyfore.discovery.functional.pair import direct_pair
 from whyfore.discovery.functional.parents import equation
 from whyfore.discovery.functional.pipeline import identified_part, precedence

@@ -179,8 +179,8 @@ def _read(data: Any, graph: Graph, cluster: str | None) -> tuple[Table, Graph]:
     missing = [name for name in graph.observed if name not in known]
     if missing and is_window(graph):
         return lagged_table(data, graph)
-    for name in missing:
-        if nearest(name, [other for other in known if other not in graph.index]):
+    if missing:
+        if nearest(name := missing[0], [other for other in known if other not in graph.index]):
             raise unknown_name(name, known, "a column of the data")
         raise WhyforeError(
             f"{name!r} is not a column of the data; correct the name, or mark the node [latent]."

@@ -9,6 +9,7 @@ import pandas as pd
 from whyfore.core.errors import listed
 from whyfore.core.notes import Note
 from whyfore.graph.graph import Graph
+from whyfore.graph.primitives.kinds import STRUCTURE_KINDS
 from whyfore.graph.separation import separated
 from whyfore.graph.structure import Independence
 from whyfore.stats.independence.independence import statement
@@ -42,7 +43,7 @@ class Populations(NamedTuple):
         # The population decides who is randomised, which is a cause that the graph does not draw.
         decided = sorted(self.randomised - graph.ancestors([self.name]))
         if len(values) > 1 and decided:
-            if graph.kind not in ("dag", "admg"):
+            if graph.kind not in STRUCTURE_KINDS:
                 return False
             edges = [*graph.edges, *((self.name, "->", name) for name in decided)]
             graph = Graph.from_edges(

@@ -13,6 +13,7 @@ from whyfore.estimation.checking.examiner import Examiner, Finding
 from whyfore.graph.equivalence import equivalent, sample_dags
 from whyfore.graph.graph import Graph
 from whyfore.graph.members import readings
+from whyfore.graph.primitives.kinds import STRUCTURE_KINDS
 
 Edge = tuple[str, str, str]
 
@@ -64,7 +65,7 @@ def find_repairs(
 
 def _members(graph: Graph) -> list[Graph]:
     """A few of the structures that a graph stands for, since a repair may suit only some."""
-    if graph.kind in ("dag", "admg"):
+    if graph.kind in STRUCTURE_KINDS:
         return [graph]
     if graph.kind in ("mag", "pag"):
         return [graph.with_edges(readings(graph).member, "mag")]

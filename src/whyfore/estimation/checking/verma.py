@@ -128,8 +128,13 @@ class _Rows:
         own, wanted = terms @ whitening, weights @ fixed_terms
         weights = base * (own @ (wanted @ whitening))
         # A number that its causes determine leaves the terms unbalanced, or the weights wild.
-        gaps = np.abs(weights @ terms - wanted) - 0.1 * np.sqrt(self.size * self.counts @ terms**2)
-        if gaps.max() > 1e-6 or self.size**2 < _LEAST_EFFECTIVE * (weights**2 / self.counts).sum():
+        imbalance = np.abs(weights @ terms - wanted) - 0.1 * np.sqrt(
+            self.size * self.counts @ terms**2
+        )
+        if (
+            imbalance.max() > 1e-6
+            or self.size**2 < _LEAST_EFFECTIVE * (weights**2 / self.counts).sum()
+        ):
             return None
         return _Step(own, fixed_terms @ whitening, base, weights, lost)
 

@@ -21,7 +21,7 @@ from whyfore.estimation.missing.handling import IMPUTATION
 from whyfore.estimation.missing.preparation import POLICIES
 from whyfore.estimation.question import Shift, doses_in, numbered_arms, pose
 from whyfore.estimation.rows.clusters import cluster_column
-from whyfore.estimation.rows.data import COMPLETE_CASE, Data, Values, spelt
+from whyfore.estimation.rows.data import COMPLETE_CASE, Data, Values, spelt, unused_model_notes
 from whyfore.graph.graph import Graph, require_graph
 from whyfore.graph.window import series_of
 from whyfore.query.syntax import Effect, Node, atoms, renamed, variables
@@ -57,11 +57,7 @@ class Comparison:
 
     def fields(self, request: Request, used: float, lost: float) -> dict[str, Any]:
         """The fields of an `Estimate` that do not depend on the design."""
-        unused = [
-            Note("option-unused", f"This answer needed no {role}.")
-            for role in ("classifier", "regressor")
-            if getattr(request, role) is not None and role not in self.data.asked
-        ]
+        unused = unused_model_notes(request, self.data.asked)
         imputed = any(note.code == IMPUTATION for note in self.notes)
         return {
             "query": str(request.query),

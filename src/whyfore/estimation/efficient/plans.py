@@ -14,7 +14,7 @@ from whyfore.graph.criteria.backdoor import possible_descendants
 from whyfore.graph.criteria.frontdoor import frontdoor_sets
 from whyfore.graph.graph import Graph
 from whyfore.graph.optimal import efficient_set
-from whyfore.graph.primitives.kinds import ANCESTRAL_KINDS
+from whyfore.graph.primitives.kinds import ANCESTRAL_KINDS, STRUCTURE_KINDS
 from whyfore.graph.separation import separated
 
 ADJUSTMENT, MEDIATION, FRONT_DOOR = "adjustment", "mediation", "front door"
@@ -134,7 +134,7 @@ class Planner:
 
     @staticmethod
     def _reach(graph: Graph, names: Iterable[str]) -> Names:
-        definite = graph.kind in ("dag", "admg")
+        definite = graph.kind in STRUCTURE_KINDS
         return graph.descendants(names) if definite else possible_descendants(graph, names)
 
     def _plan(self, target: Target, randomised: tuple[str, ...]) -> Plan | None:

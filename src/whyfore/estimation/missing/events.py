@@ -21,6 +21,7 @@ from whyfore.estimation.question import Question
 from whyfore.estimation.rows.data import Data, spelt
 from whyfore.graph.graph import Graph
 from whyfore.graph.missingness import missingness_nodes
+from whyfore.graph.primitives.kinds import STRUCTURE_KINDS
 from whyfore.query.syntax import mentions, variables
 
 _ALIVE = re.compile(r"(?i)alive|surviv")
@@ -156,7 +157,7 @@ class Events:
         """Edges that make any formula tell the event's rows from the others."""
         graph = self.graph
         new = set(effects) - graph.ancestors(cause) - set(graph.children(cause))
-        if new and graph.kind in ("dag", "admg"):
+        if new and graph.kind in STRUCTURE_KINDS:
             edges = [*graph.edges, *((cause, "->", effect) for effect in sorted(new))]
             self.graph = Graph.from_edges(
                 edges, graph.nodes, latent=graph.latent, selected=graph.selected
@@ -166,7 +167,7 @@ class Events:
         """Whether the column says just which rows lack these variables, and causes nothing else."""
         rows, question = self.data.matching((event,)), self.question
         return (
-            self.graph.kind in ("dag", "admg")
+            self.graph.kind in STRUCTURE_KINDS
             and bool({*names} & {*question.outcomes})
             and event[0] not in question.outcomes
             and all(event not in mentions(case) for case in question.cases)

@@ -14,6 +14,7 @@ from whyfore.estimation.rows.data import AUTO, COMPLETE_CASE, Data, Policy
 from whyfore.estimation.rows.lagged import LaggedTable
 from whyfore.graph.graph import Graph
 from whyfore.graph.missingness import indicator_of, missingness_nodes
+from whyfore.graph.primitives.kinds import STRUCTURE_KINDS
 from whyfore.query.syntax import variables
 from whyfore.stats.sample import Sample
 from whyfore.table.schema import BINARY, NOMINAL, ColumnType
@@ -48,7 +49,7 @@ def prepared(
     covariates = _incomplete_covariates(data, question)
     if policy == INDICATOR:
         data = _with_indicators(data, covariates, notes)
-    elif policy == AUTO and graph.kind in ("dag", "admg"):
+    elif policy == AUTO and graph.kind in STRUCTURE_KINDS:
         causes = graph.ancestors(set(question.outcomes).intersection(graph.nodes))
         rare = [name for name in covariates if name in causes and _seldom_applies(data, name)]
         data = _with_indicators(data, rare, notes)

@@ -1,6 +1,6 @@
 """A table as the estimators see it: one numeric sample, its weights, and the user's choices."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from whyfore.core.errors import listed
+from whyfore.core.notes import Note
 from whyfore.estimation.rows.sources import Sources
 from whyfore.graph.graph import Graph
 from whyfore.query.syntax import Atom, Expectation, Inequality, Node, Probability
@@ -35,6 +36,15 @@ class Outcome(NamedTuple):
     @property
     def names(self) -> tuple[str, ...]:
         return (self.variable,) if self.variable else tuple(name for name, _ in self.events)
+
+
+def unused_model_notes(given: Any, asked: Collection[str]) -> list[Note]:
+    """For a classifier or regressor of `given` that no fit asked for."""
+    return [
+        Note("option-unused", f"This answer needed no {role}.")
+        for role in ("classifier", "regressor")
+        if getattr(given, role) is not None and role not in asked
+    ]
 
 
 def spelt(values: Iterable[tuple[str, Any]]) -> str:

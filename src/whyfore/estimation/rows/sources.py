@@ -1,6 +1,6 @@
 """The distributions that a table's rows were drawn from, and the rows behind each term."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -74,8 +74,13 @@ class Sources:
     population: str | None = None
     pooled: Source | None = None
 
-    def __iter__(self) -> Any:
+    def __iter__(self) -> Iterator[Source]:
         return iter((*self.apart, *filter(None, [self.pooled])))
+
+    @property
+    def fixed(self) -> frozenset[str]:
+        """The variables whose values say which source a row is from."""
+        return frozenset(name for source in self.apart for name in source.fixed)
 
     @property
     def texts(self) -> list[str]:

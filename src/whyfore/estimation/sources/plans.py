@@ -10,6 +10,7 @@ from whyfore.estimation.rows.sources import Source
 from whyfore.graph.adjustment import check_adjustment
 from whyfore.graph.graph import Graph
 from whyfore.graph.optimal import efficient_set
+from whyfore.graph.primitives.kinds import STRUCTURE_KINDS
 from whyfore.graph.separation import separated
 from whyfore.query.syntax import Inequality
 
@@ -33,10 +34,10 @@ def transfer_for(
     assert data.sources is not None
     graph, apart = graph.marking(selected=()), data.sources.apart
     doses, outcomes = frozenset(names_of(target.doses)), frozenset(target.outcome.names)
-    marks = frozenset(name for source in apart for name in source.fixed)
+    marks = data.sources.fixed
     subgroup = frozenset(names_of(target.given)) - marks
     if (
-        graph.kind not in ("dag", "admg")
+        graph.kind not in STRUCTURE_KINDS
         or target.mediators
         or graph.descendants(doses).intersection([*subgroup, *target.within])
         or any(not data.labels(name) for name in subgroup - target.ranged)
@@ -110,7 +111,7 @@ def _homes(data: Data, target: Target) -> list[Source]:
             for name in source.fixed
         ) and all(name in source.fixed for name in marks)
 
-    marks = {name for one in data.sources.apart for name in one.fixed if name in given}
+    marks = data.sources.fixed.intersection(given)
     homes = [source for source in data.sources.apart if fits(source, None)]
     if homes or population in given or not data.sources.pooled:
         return homes

@@ -18,6 +18,7 @@ from whyfore.estimation.rows.lagged import LaggedTable
 from whyfore.estimation.rows.sources import Source, Sources, distribution
 from whyfore.graph.criteria.backdoor import possible_descendants
 from whyfore.graph.graph import Graph
+from whyfore.graph.primitives.kinds import STRUCTURE_KINDS
 from whyfore.query.parser import parse_query
 from whyfore.query.syntax import Probability, Symbol, atoms, map_values, variables
 from whyfore.stats.sample import Sample
@@ -125,7 +126,7 @@ def _designed(
 def _may_borrow(graph: Graph, question: Question) -> set[str]:
     """The query's conditions that have no edge with an outcome."""
     given = {event.variable for atom in atoms(question.tree) for event in atom.given}
-    if not given or graph.kind not in ("dag", "admg"):
+    if not given or graph.kind not in STRUCTURE_KINDS:
         return set()
     near = {
         a if b in question.outcomes else b

@@ -42,7 +42,7 @@ class Transport:
     def __init__(self, data: Data, transfers: Mapping[Target, Transfer]) -> None:
         assert data.sources is not None
         self.data, self.transfers = data, transfers
-        self.marks = {name for source in data.sources.apart for name in source.fixed}
+        self.marks = data.sources.fixed
         route = tuple((self._in_study(t), (how.study,)) for t, how in transfers.items())
         self.within = {
             plans: Efficient(data, tuple(r for r in route if r[1] == plans)) for _, plans in route

@@ -13,7 +13,7 @@ from whyfore.graph.comparison.effect_distances import effect_distances
 from whyfore.graph.graph import Edge, Graph, require_graph, window_graph
 from whyfore.graph.orientation import member_dag
 from whyfore.graph.primitives.arrays import ARROW, TAIL, EdgeArrays
-from whyfore.graph.primitives.kinds import ANCESTRAL_KINDS
+from whyfore.graph.primitives.kinds import ANCESTRAL_KINDS, STRUCTURE_KINDS
 from whyfore.graph.primitives.pdag import Pdag, is_cpdag
 from whyfore.graph.window import is_window, links_of, summary_graph, variables_of
 
@@ -120,7 +120,7 @@ def _comparable(found: Graph, truth: Graph) -> tuple[Graph, Graph, list[Note]]:
         found, truth = (summary_graph(g) if is_window(g) else g for g in (found, truth))
         text = "Only one graph has lags, so its summary graph is compared."
         notes.append(Note("summary-graph-compared", text))
-    if (hidden := truth.latent.difference(found.nodes)) and truth.kind in ("dag", "admg"):
+    if (hidden := truth.latent.difference(found.nodes)) and truth.kind in STRUCTURE_KINDS:
         truth = truth.projection([name for name in truth.nodes if name not in hidden])
         text = f"The truth is projected, without its latent {listed(sorted(hidden))}."
         notes.append(Note("latent-projected", text, sorted(hidden)))

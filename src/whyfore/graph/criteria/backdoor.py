@@ -13,7 +13,7 @@ from whyfore.graph.members import one_structure, readings
 from whyfore.graph.mixed import MixedGraph, Names, require_graph
 from whyfore.graph.paths import Explainer, Path, without_loops
 from whyfore.graph.primitives.arrays import ARROW, STEPS, TAIL, EdgeArrays
-from whyfore.graph.primitives.kinds import ANCESTRAL_KINDS
+from whyfore.graph.primitives.kinds import ANCESTRAL_KINDS, STRUCTURE_KINDS
 from whyfore.graph.primitives.reach import (
     ANCESTORS,
     BAYES_BALL,
@@ -126,7 +126,7 @@ def non_amenable_edge(graph: MixedGraph, x: list[int], y: list[int]) -> tuple[in
 
     A graph with none is called amenable. With one, no set is valid in all its members.
     """
-    if graph.kind in ("dag", "admg"):
+    if graph.kind in STRUCTURE_KINDS:
         return None
     edges = readings(graph).shared
     leading = reached(edges, POSSIBLE_ANCESTORS, y, avoiding=x)

@@ -22,6 +22,7 @@ ALLOWED_MARKS = {
     "pag": set(SYMBOLS.values()),
     "cyclic": set(SYMBOLS.values()),
 }
+STRUCTURE_KINDS = ("dag", "admg")  # one acyclic structure, and not a class of them
 ANCESTRAL_KINDS = ("mag", "pag")
 
 _MOST_NAMED = 12

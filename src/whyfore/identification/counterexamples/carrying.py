@@ -7,10 +7,11 @@ none is known, and the later variations are random.
 import random
 from itertools import pairwise
 
+from whyfore.core.bitsets import members
 from whyfore.identification.counterexamples.cores import Core, shortest_path
 from whyfore.identification.counterexamples.parity import Feeds
 from whyfore.identification.counterfactual.worlds import as_events
-from whyfore.identification.search.diagram import Diagram, members
+from whyfore.identification.search.diagram import Diagram
 from whyfore.query.syntax import Atom, mentions
 
 _DIRECT = 8

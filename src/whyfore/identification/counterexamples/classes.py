@@ -19,7 +19,7 @@ from whyfore.identification.evidence import Evidence
 from whyfore.identification.proof.witness import Ambiguity
 from whyfore.model.language.grammar import quoted
 from whyfore.model.scm import SCM
-from whyfore.query.syntax import Indicator, Level, Node, atoms, variables
+from whyfore.query.syntax import Level, Node, acted_on, variables
 
 _TRIES = 24
 
@@ -29,9 +29,7 @@ def class_counterexample(
 ) -> tuple[SCM, SCM]:
     ends = witness.edge[::2] if witness.edge else ()
     if ends and graph.kind not in ANCESTRAL_KINDS:
-        if (levels := levels_in(query)) is None or any(
-            isinstance(n, Indicator) for n in variables(query)
-        ):
+        if (levels := levels_in(query)) is None:
             raise WhyforeError(
                 f"The two models for a {graph.kind} are binary; ask about two values of each "
                 "variable, with no inequality."
@@ -50,7 +48,7 @@ def _reversals(
     graph: Graph, query: Node, levels: Mapping[str, tuple[Level, Level]], blocking: list[int]
 ) -> Iterator[list[str]]:
     shared, rng = Pdag.of(readings(graph).shared), random.Random(0)
-    treatments = set(graph.locate({s.variable for atom in atoms(query) for s in atom.do}))
+    treatments = set(graph.locate(acted_on(query)))
     asked = set(graph.locate(variables(query))) - treatments
     edges = [(x, v) for x in sorted(treatments) for v in sorted(shared.undirected[x])]
     edges.sort(key=lambda edge: {*edge} != {*blocking})

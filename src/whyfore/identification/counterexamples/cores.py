@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
+from whyfore.core.bitsets import members
 from whyfore.identification.counterexamples.parity import (
     Feeds,
     Mechanisms,
@@ -13,7 +14,7 @@ from whyfore.identification.counterexamples.parity import (
 from whyfore.identification.evidence import Evidence
 from whyfore.identification.proof.witness import Conflict, Hedge, Witness
 from whyfore.identification.search.c_components import Routes
-from whyfore.identification.search.diagram import Diagram, gather, members, pared, spread
+from whyfore.identification.search.diagram import Diagram, gather, pared, spread
 
 _MOST = 4
 _TRIES = 300

@@ -12,6 +12,7 @@ from itertools import combinations, count, islice
 
 import numpy as np
 
+from whyfore.core.bitsets import bits, members
 from whyfore.core.errors import WhyforeError
 from whyfore.graph.graph import Graph
 from whyfore.identification.counterexamples.continuation import Continuation
@@ -19,7 +20,7 @@ from whyfore.identification.counterexamples.tables import Levels, Tables
 from whyfore.identification.counterfactual.worlds import Unfolding, as_events
 from whyfore.identification.evidence import Evidence, as_sources
 from whyfore.identification.proof.witness import Unidentified, Witness
-from whyfore.identification.search.diagram import Diagram, members, pared, spread
+from whyfore.identification.search.diagram import Diagram, pared, spread
 from whyfore.identification.search.engine import Engine
 from whyfore.identification.search.id_algorithm import factor_of
 from whyfore.identification.search.sources import completed, sources_in
@@ -99,7 +100,7 @@ def _attempts(
             yield from ((part, form) for form in _FORMS)
             order = generator.permutation(order).tolist()
         else:
-            part = subgraph(sum(1 << place for place in order if generator.random() < 0.6))
+            part = subgraph(bits(place for place in order if generator.random() < 0.6))
             yield part, _FORMS[turn % 2 * 2]
         yield graph, _FORMS[turn % len(_FORMS)]
 
@@ -156,7 +157,7 @@ def _data(diagram: Diagram, evidence: Evidence, graph: Graph) -> list[Probabilit
         for district in map(members, diagram.c_components(diagram.nodes)):
             require_room(len(district), _WHOLE)
             subsets = (part for k in range(len(district)) for part in combinations(district, k + 1))
-            found += [factor_of(diagram, sum(1 << node for node in part), {}) for part in subsets]
+            found += [factor_of(diagram, bits(part), {}) for part in subsets]
         return [one for one in found if evidence.has(()) or len(one.outcomes) < len(graph.nodes)]
     for source in as_sources(evidence, names, graph.selected).sources:
         y, w = (tuple(e for e in part if e[0] in names) for part in (source.outcomes, source.given))

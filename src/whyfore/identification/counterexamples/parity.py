@@ -8,8 +8,10 @@ whole tree. Two models that match in that term match everywhere.
 from collections.abc import Collection, Iterable, Mapping
 from itertools import combinations
 
-from whyfore.identification.search.diagram import Diagram, members
-from whyfore.model.language.grammar import enclosed, quoted, unused
+from whyfore.core.bitsets import members
+from whyfore.core.names import unused_name
+from whyfore.identification.search.diagram import Diagram
+from whyfore.model.language.grammar import enclosed, quoted
 from whyfore.query.syntax import Level
 
 STRENGTH = 0.8
@@ -133,7 +135,7 @@ class ModelText:
 
     def _draw(self, key: object, names: Iterable[str], distribution: str) -> str:
         if key not in self._noise:
-            self._taken.add(name := unused("_".join(["U", *names]), self._taken))
+            self._taken.add(name := unused_name("_".join(["U", *names]), self._taken))
             self._noise[key] = quoted(name)
             self._lines.append(f"{quoted(name)} ~ {distribution}")
         return self._noise[key]

@@ -55,11 +55,7 @@ def _by_parities(
 ) -> tuple[SCM, SCM] | None:
     """Binary models that agree on whole experiments by construction, and differ by `SCM.query`."""
     levels = levels_in(query)
-    if (
-        evidence.sources
-        or levels is None
-        or any(isinstance(n, Indicator) for n in variables(query))
-    ):
+    if evidence.sources or levels is None:
         return None
     diagram = Diagram.of(graph, [*variables(query), *evidence.randomised])
     writer = ModelText(diagram, [*graph.observed, *sorted(graph.selected)], levels)
@@ -96,7 +92,12 @@ def _gap(first: SCM, second: SCM, question: Node) -> float:
 
 
 def levels_in(query: Node) -> dict[str, tuple[Level, Level]] | None:
-    """What stands for 0 and 1 where the query gives other values; None if it gives three."""
+    """What stands for 0 and 1 where the query gives other values.
+
+    None if it gives a variable three values, or has an inequality.
+    """
+    if any(isinstance(name, Indicator) for name in variables(query)):
+        return None
     used: dict[str, dict[Level, None]] = {}
     for name, value in mentions(query):
         if isinstance(value, Level):

@@ -6,10 +6,11 @@ from itertools import product
 
 import numpy as np
 
+from whyfore.core.names import unused_name
 from whyfore.identification.counterexamples.parity import literal
 from whyfore.identification.search.diagram import Diagram
 from whyfore.model.factors import require_room
-from whyfore.model.language.grammar import quoted, unused
+from whyfore.model.language.grammar import quoted
 from whyfore.query.syntax import RELATIONS, Indicator, Inequality, Level
 
 MAX_PARAMETERS = 2_500
@@ -83,7 +84,7 @@ class Tables:
         tables, taken = self.at(vector), set(self.levels)
 
         def noise(*parts: str) -> str:
-            taken.add(name := unused("_".join(["U", *parts]), taken))
+            taken.add(name := unused_name("_".join(["U", *parts]), taken))
             return quoted(name)
 
         names = {

@@ -18,7 +18,7 @@ from whyfore.graph.primitives.pdag import Pdag
 from whyfore.identification.evidence import Evidence
 from whyfore.identification.proof.witness import Unidentified, Witness
 from whyfore.identification.search.engine import Engine
-from whyfore.query.syntax import Node, atoms, variables
+from whyfore.query.syntax import Node, acted_on, variables
 
 MAX_MEMBERS = 200
 _ORDERS = 40
@@ -42,7 +42,7 @@ def hedged_member(
 
 def _confounded(graph: Graph, query: Node, first: Iterable[str]) -> Iterator[Graph]:
     whole, rng, seen = graph.marking(latent=()), random.Random(0), set()
-    treatments = set(graph.locate({s.variable for atom in atoms(query) for s in atom.do}))
+    treatments = set(graph.locate(acted_on(query)))
     favoured = set(graph.locate(first))
     for trial in range(_ORDERS):
         # The first tries follow the witness; the later ones are ever more at random.

@@ -16,7 +16,7 @@ from whyfore.identification.evidence import Evidence
 from whyfore.identification.proof.steps import Independence, Position, Step
 from whyfore.identification.search.derivation import Derivation
 from whyfore.identification.search.shortening import simplified
-from whyfore.query.formula import AnyValue, Sum, ValueOf, free_symbols, product, summed
+from whyfore.query.formula import free_symbols, product, summed
 from whyfore.query.syntax import (
     Atom,
     Event,
@@ -24,8 +24,6 @@ from whyfore.query.syntax import (
     Indicator,
     Node,
     Probability,
-    Product,
-    Quotient,
     Setting,
     Symbol,
     Term,
@@ -83,17 +81,10 @@ class ClassSearch:
 
     def derive(self, at: Position) -> tuple[Node, list[Step]]:
         atom = self.atom
-        start: Node = atom
-        if isinstance(atom, Expectation):
-            symbol = self.derivation.fresh(name := atom.term.variable)
-            weight = Probability((Event(name, symbol),), atom.given, atom.do)
-            mean = Sum((symbol,), Product((ValueOf(name, symbol), weight)))
-            start = self.rewrite("probability", atom, mean, at)
+        start = self.derivation.as_sum(atom, at) if isinstance(atom, Expectation) else atom
         found = self.solve_each(start, at, self._cidp)
         found = self.rewrite("probability", found, simplified(found, self.evidence.gives), at)
-        if idle := [s for s in self.derivation.idle.values() if s in free_symbols(found)]:
-            found = self.rewrite("any value", found, AnyValue(tuple(idle), found), at)
-        return found, self.derivation.steps
+        return self.derivation.with_idle_bound(found, at), self.derivation.steps
 
     def exchange(self, atom: Atom, names: Nodes) -> Step | None:
         """Rule 2, on actions or on conditions; None if it does not hold."""
@@ -196,7 +187,9 @@ class ClassSearch:
             while step := next(filter(None, (self.exchange(atom, o) for o in options())), None):
                 atom = self._take([step], at, atom)
         try:
-            return self._direct(atom, at) or self.solve_each(self._ratio(atom, at), at, self._idp)
+            return self._direct(atom, at) or self.solve_each(
+                self.derivation.as_ratio(atom, at), at, self._idp
+            )
         except Stuck:
             y, x, w = roles(atom)
             for names in straddling():  # name the edge that barred rule 2
@@ -204,13 +197,6 @@ class ClassSearch:
                     if node in names and before not in names:
                         raise Stuck((node, before)) from None
             raise
-
-    def _ratio(self, atom: Probability, at: Position) -> Node:
-        if not atom.given:
-            return atom
-        parts = (*atom.outcomes, *atom.given), atom.given
-        quotient = Quotient(*(Probability(events, (), atom.do) for events in parts))
-        return self.rewrite("probability", atom, quotient, at)
 
     def _idp(self, atom: Probability, at: Position) -> Node:
         """A sum over the outcomes' possible ancestors, of a conditional for each bucket."""
@@ -290,7 +276,7 @@ class ClassSearch:
             bucket = route[done - 1].bucket
             if (step := self._toggle(atom, bucket) or self.exchange(atom, bucket)) is None:
                 split = partial(self._split, route=route[:done])
-                return self.solve_each(self._ratio(atom, at), at, split)
+                return self.solve_each(self.derivation.as_ratio(atom, at), at, split)
             atom = self._take([step], at, atom)
         return self._pruned(atom, at)
 

@@ -13,9 +13,10 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import NamedTuple
 
+from whyfore.core.bitsets import members
 from whyfore.identification.evidence import Evidence
 from whyfore.identification.proof.witness import Hedge, Unidentified
-from whyfore.identification.search.diagram import Diagram, gather, members, pared, spread
+from whyfore.identification.search.diagram import Diagram, gather, pared, spread
 from whyfore.identification.search.sources import Source, Values, sources_in
 
 # Bounds the search for a short formula or a small witness, in nodes visited; never the verdict.

@@ -81,7 +81,7 @@ class Counterfactuals:
         seen = Unfolding(self.diagram.parent_names, _terms(atom.outcomes), atom.given)
         joined = _ancestral_component(self.diagram, seen, atom.outcomes)
         if all(event.variable in joined for event in atom.given):
-            return self.solve_each(self.single.ratio(atom, at), at, self.solve)
+            return self.solve_each(self.single.derivation.as_ratio(atom, at), at, self.solve)
         pinned = Probability(_reduced(seen, atom.outcomes), _reduced(seen, atom.given))
         atom = self._equate(atom, pinned, at)
         after = Probability(atom.outcomes, tuple(e for e in atom.given if e.variable in joined))

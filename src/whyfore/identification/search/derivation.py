@@ -5,7 +5,17 @@ from typing import TypeVar
 
 from whyfore.core.errors import WhyforeError
 from whyfore.identification.proof.steps import Independence, Position, Step
-from whyfore.query.syntax import Node, Operation, Probability, Symbol
+from whyfore.query.formula import AnyValue, Sum, ValueOf, free_symbols
+from whyfore.query.syntax import (
+    Event,
+    Expectation,
+    Node,
+    Operation,
+    Probability,
+    Product,
+    Quotient,
+    Symbol,
+)
 
 MAX_STEPS = 50_000
 
@@ -57,6 +67,27 @@ class Derivation:
         right = self.solve_each(node.right, (*at, 1), solve)
         self._in_use |= on_the_left
         return node.with_parts((left, right))
+
+    def as_ratio(self, atom: Probability, at: Position) -> Node:
+        """P(a | b) as P(a, b) / P(b)."""
+        if not atom.given:
+            return atom
+        parts = (*atom.outcomes, *atom.given), atom.given
+        quotient = Quotient(*(Probability(events, (), atom.do) for events in parts))
+        return self.rewrite("probability", atom, quotient, at)
+
+    def as_sum(self, atom: Expectation, at: Position) -> Node:
+        """E[Y] as Σ_y y P(y)."""
+        symbol = self.fresh(name := atom.term.variable)
+        weight = Probability((Event(name, symbol, atom.term.world),), atom.given, atom.do)
+        mean = Sum((symbol,), Product((ValueOf(name, symbol), weight)))
+        return self.rewrite("probability", atom, mean, at)
+
+    def with_idle_bound(self, formula: Node, at: Position) -> Node:
+        """The formula, saying which of its values may be any."""
+        if idle := [s for s in self.idle.values() if s in free_symbols(formula)]:
+            return self.rewrite("any value", formula, AnyValue(tuple(idle), formula), at)
+        return formula
 
     def _unused(self, variable: str, taken: set[Symbol]) -> Symbol:
         symbol = Symbol(variable)

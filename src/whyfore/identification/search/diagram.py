@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
+from whyfore.core.bitsets import members
 from whyfore.core.errors import WhyforeError
 from whyfore.graph.graph import Graph
 from whyfore.identification.counterfactual.worlds import Parents, confounded_pairs, parents_in
@@ -18,15 +19,6 @@ MAX_NODES = 20_000
 
 Links = Mapping[int, int]  # each node's parents, children or siblings
 State = TypeVar("State")
-
-
-def members(nodes: int) -> list[int]:
-    """The nodes in a set, earliest first."""
-    found = []
-    while nodes:
-        found.append(last := nodes.bit_length() - 1)
-        nodes ^= 1 << last
-    return found[::-1]
 
 
 def gather(links: Links, nodes: int) -> int:

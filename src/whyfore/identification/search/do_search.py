@@ -10,12 +10,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice, permutations
 
+from whyfore.core.bitsets import bits, members
 from whyfore.identification.proof.steps import Position
 from whyfore.identification.proof.witness import NotFound, Unidentified
 from whyfore.identification.search.c_components import Needs, Routes
 from whyfore.identification.search.closure import MAX_TERMS, Closure, PastLimit, Profile, Seed, Use
 from whyfore.identification.search.derivation import Derivation
-from whyfore.identification.search.diagram import Diagram, gather, members, pared
+from whyfore.identification.search.diagram import Diagram, gather, pared
 from whyfore.identification.search.id_algorithm import Interventions, factor_of
 from whyfore.identification.search.sources import Values, values_of
 from whyfore.query.formula import ONE, product, summed
@@ -129,7 +130,7 @@ class _Clustered:
         self.closure = Closure(parents, siblings, counts, seeds, determined)
 
     def packed(self, nodes: int) -> int:
-        return sum(1 << place for place, cluster in enumerate(self.clusters) if cluster & nodes)
+        return bits(place for place, cluster in enumerate(self.clusters) if cluster & nodes)
 
     def unpacked(self, places: int) -> int:
         return sum(self.clusters[place] for place in members(places))

@@ -26,7 +26,7 @@ from whyfore.identification.search.id_algorithm import Interventions
 from whyfore.identification.search.populations import untransportable
 from whyfore.identification.search.shortening import shortened
 from whyfore.identification.search.sources import completed, in_terms_of
-from whyfore.query.formula import ZERO, AnyValue, Sum, ValueOf, free_symbols
+from whyfore.query.formula import ZERO, ValueOf, free_symbols
 from whyfore.query.syntax import (
     Atom,
     Difference,
@@ -35,7 +35,6 @@ from whyfore.query.syntax import (
     Level,
     Node,
     Probability,
-    Product,
     Symbol,
     mentions,
     variables,
@@ -73,9 +72,7 @@ class Engine:
     def _part(self, node: Node, at: Position, steps: list[Step]) -> Node:
         if isinstance(node, Atom):
             formula, derivation = self._solved(node, at)
-            if idle := [s for s in derivation.idle.values() if s in free_symbols(formula)]:
-                free = AnyValue(tuple(idle), formula)
-                formula = derivation.rewrite("any value", formula, free, at)
+            formula = derivation.with_idle_bound(formula, at)
             steps += derivation.steps
             return formula
         # A difference may be nil even if neither side is identifiable.
@@ -164,10 +161,7 @@ class Engine:
             seen = require_possible(Unfolding(self.diagram.parent_names, [outcome.term], given))
             if not isinstance(known := seen.value(outcome.term), Copy):
                 return derivation.rewrite("consistency", atom, ValueOf(name, known), at)
-        symbol = derivation.fresh(name)
-        weight = Probability((Event(name, symbol, atom.term.world),), atom.given, atom.do)
-        mean = Sum((symbol,), Product((ValueOf(name, symbol), weight)))
-        return derivation.rewrite("probability", atom, mean, at)
+        return derivation.as_sum(atom, at)
 
     def _selected(self, atom: Atom, at: Position) -> tuple[Node, Derivation]:
         """Solve an atom so that every term is separated from the selection, or conditions on it."""

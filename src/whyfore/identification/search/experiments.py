@@ -4,6 +4,7 @@ Any experiment that helps must randomise a node of each hedge, outside its inner
 grows a set one such node at a time, breadth first. The problem is NP-hard, hence the limit.
 """
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from whyfore.core.errors import WhyforeError
@@ -15,6 +16,17 @@ from whyfore.identification.search.engine import Engine
 from whyfore.query.syntax import Node, variables
 
 MAX_TRIALS = 2_000
+
+
+def within_limit(trials: Iterable[tuple[str, ...]]) -> Iterator[tuple[str, ...]]:
+    """Experiments that come smallest first, until they are too many."""
+    for count, names in enumerate(trials):
+        if count == MAX_TRIALS:
+            raise WhyforeError(
+                f"No experiment on fewer than {len(names)} variables settles this, and the "
+                f"search stops at {MAX_TRIALS:,} trials; test your own as `experiments`."
+            )
+        yield names
 
 
 def smallest_experiment(graph: Graph, query: Node, evidence: Evidence) -> tuple[str, ...] | None:
@@ -29,17 +41,12 @@ def smallest_experiment(graph: Graph, query: Node, evidence: Evidence) -> tuple[
             return reason.witness if reason.witness.is_proof else obstacle(alone)
         return None
 
-    if obstacle(Evidence(((),), True, evidence.binary)):
+    if obstacle(evidence.unlimited):
         return None
     asked = variables(query)
     trials: list[tuple[str, ...]] = [()]
     with task("Trying experiments") as work:
-        for count, names in enumerate(trials):
-            if count == MAX_TRIALS:
-                raise WhyforeError(
-                    f"No experiment on fewer than {len(names)} variables settles this, and the "
-                    f"search stops at {MAX_TRIALS:,} trials; test your own as `experiments`."
-                )
+        for names in within_limit(trials):
             work.advance()
             witness = obstacle(replace(evidence, regimes=(names, *evidence.regimes)))
             if not isinstance(witness, Hedge):

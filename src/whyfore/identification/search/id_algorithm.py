@@ -8,6 +8,7 @@ Tian and Pearl's (2002) form and for any number of sources, on as few variables 
 import itertools
 from collections.abc import Iterator
 
+from whyfore.core.bitsets import members
 from whyfore.core.errors import WhyforeError
 from whyfore.identification.proof.steps import Independence, Position
 from whyfore.identification.search.c_components import (
@@ -19,7 +20,7 @@ from whyfore.identification.search.c_components import (
     smallest_view,
 )
 from whyfore.identification.search.derivation import Derivation
-from whyfore.identification.search.diagram import Diagram, members, pared, spread
+from whyfore.identification.search.diagram import Diagram, pared, spread
 from whyfore.identification.search.moves import moved
 from whyfore.identification.search.sources import Source, Values, reads, values_of
 from whyfore.query.formula import product, summed
@@ -27,7 +28,6 @@ from whyfore.query.syntax import (
     Event,
     Node,
     Probability,
-    Quotient,
     Setting,
     Symbol,
     Term,
@@ -178,15 +178,7 @@ class Interventions:
         y, x, w = self.diagram.roles(atom)
         if apart := w & ~self.diagram.connected(y, w, self.diagram.ancestors(y | w, x)):
             return self.solve(self._move(atom, at, x | apart, w & ~apart, {}), at)
-        return self.solve_each(self.ratio(atom, at), at, self.solve)
-
-    def ratio(self, atom: Probability, at: Position) -> Node:
-        """P(a | b) as P(a, b) / P(b)."""
-        if not atom.given:
-            return atom
-        parts = ((*atom.outcomes, *atom.given), atom.given)
-        quotient = Quotient(*(Probability(events, (), atom.do) for events in parts))
-        return self.rewrite("probability", atom, quotient, at)
+        return self.solve_each(self.derivation.as_ratio(atom, at), at, self.solve)
 
     def _id(self, atom: Probability, at: Position) -> Node:
         """ID: a sum over the outcomes' ancestors, of a c-factor for each of their c-components."""
@@ -227,7 +219,7 @@ class Interventions:
         above = self.diagram.outside_parents(route.host)
         bearing = sum(self.diagram.essence(*self.diagram.roles(atom)))
         atom = self._move(atom, at, above, bearing & ~above, route.fixed)
-        return self.solve_each(self.ratio(atom, at), at, from_host)
+        return self.solve_each(self.derivation.as_ratio(atom, at), at, from_host)
 
 
 def factor_of(diagram: Diagram, component: int, values: Values) -> Probability:

@@ -5,10 +5,11 @@ there. Take a model in which each node on the path copies the last, and all else
 change that node's distribution in this one population changes the answer, and none of the data.
 """
 
+from whyfore.core.bitsets import bits, members
 from whyfore.identification.counterfactual.worlds import as_events, in_one_world, is_plain
 from whyfore.identification.proof.witness import Untransportable
 from whyfore.identification.search.c_components import Routes
-from whyfore.identification.search.diagram import Diagram, gather, members, spread
+from whyfore.identification.search.diagram import Diagram, gather, spread
 from whyfore.query.syntax import Atom, Indicator, Level
 
 
@@ -46,4 +47,4 @@ def untransportable(atom: Atom, routes: Routes) -> Untransportable | None:
 def _with_variables(diagram: Diagram, nodes: int) -> int:
     """With the variable of each inequality among them."""
     tests = (node for node in members(nodes) if isinstance(diagram.names[node], Indicator))
-    return nodes | gather(diagram.parents, sum(1 << node for node in tests))
+    return nodes | gather(diagram.parents, bits(tests))

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
+from whyfore.core.bitsets import members
 from whyfore.identification.evidence import Evidence, left_open
 from whyfore.identification.proof.witness import Hedge, Witness
-from whyfore.identification.search.diagram import Diagram, members
+from whyfore.identification.search.diagram import Diagram
 from whyfore.query.syntax import Event, Indicator, Level, Probability, Symbol, Value
 
 Values = Mapping[str, Value]  # a variable that is not listed has an open value

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from whyfore.core.errors import WhyforeError, counted, listed
+from whyfore.core.names import unused_name
 from whyfore.core.notes import Note
 from whyfore.core.options import verb
 from whyfore.core.parallel import parallel_map
@@ -16,7 +17,7 @@ from whyfore.model.fitting.design import Design
 from whyfore.model.fitting.equations import DIGITS, Input, spelt
 from whyfore.model.fitting.numeric import numeric_mechanism
 from whyfore.model.fitting.structure import drawn_graph
-from whyfore.model.language.grammar import quoted, unused
+from whyfore.model.language.grammar import quoted
 from whyfore.model.language.text import HEADER, note_comment, range_comment
 from whyfore.model.scm import SCM
 from whyfore.table.reading import read_table
@@ -131,7 +132,7 @@ def _mechanisms(
 
 
 def _hidden(name: str, graph: Graph) -> str:
-    return unused(f"{name}.noise", graph.index)
+    return unused_name(f"{name}.noise", graph.index)
 
 
 def _lines(graph: Graph, fitted: dict[str, _Mechanism]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -68,13 +68,6 @@ def enclosed(text: str, mark: str) -> str:
     """Text between quotation marks. Single ones always make a label."""
     text = re.sub(rf"([{mark}\\])", r"\\\1", text).replace("\n", r"\n").replace("\r", r"\r")
     return mark + text + mark
-
-
-def unused(name: str, taken: Container[str]) -> str:
-    """`name`, lengthened if it is taken."""
-    while name in taken:
-        name += "_"
-    return name
 
 
 def weighted_sum(terms: Iterable[tuple[float, str]], digits: int) -> str:

@@ -10,9 +10,11 @@ import numpy as np
 
 from whyfore.core.errors import WhyforeError, require_choice, require_whole
 from whyfore.core.files import FilePath, is_file
+from whyfore.core.names import unused_name
 from whyfore.graph.graph import Graph, require_graph
+from whyfore.graph.primitives.kinds import STRUCTURE_KINDS
 from whyfore.graph.window import is_window
-from whyfore.model.language.grammar import quoted, unused, weighted_sum
+from whyfore.model.language.grammar import quoted, weighted_sum
 from whyfore.model.language.variables import causal_order
 from whyfore.model.scm import SCM
 from whyfore.model.simulation.random_parts import (
@@ -90,7 +92,7 @@ def simulate(
 
 def _own(graph: Any) -> Graph:
     graph = require_graph(graph)
-    if graph.selected or graph.kind not in ("dag", "admg"):
+    if graph.selected or graph.kind not in STRUCTURE_KINDS:
         raise WhyforeError(
             "simulate needs a DAG, with hidden causes if you like but no selection; "
             "orient every edge, or take a member with next(g.dags())."
@@ -107,7 +109,7 @@ def _structure(graph: Graph) -> tuple[dict[str, list[str]], set[str]]:
 
 
 def _confound(parents: dict[str, list[str]], latent: set[str], children: list[str]) -> None:
-    name = unused(f"H{len(latent) + 1}", parents)
+    name = unused_name(f"H{len(latent) + 1}", parents)
     parents[name] = []
     latent.add(name)
     for child in children:
@@ -185,5 +187,5 @@ class _Writer:
         shares = np.cumsum(self.rng.uniform(1, 2, count))
         cuts = np.quantile(total, shares[:-1] / shares[-1]).round(_DIGITS - 1)
         self.pilot[name] = np.searchsorted(cuts, total).astype(float)
-        own = quoted(unused(f"{name}.score", self.parents))
+        own = quoted(unused_name(f"{name}.score", self.parents))
         return f"{own} ~ {score}\n{head} {' + '.join(f'({own} > {cut})' for cut in cuts)}"

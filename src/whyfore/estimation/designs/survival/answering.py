@@ -82,7 +82,7 @@ class SurvivalAnswerer(Answerer):
             readings.append(infer(data, case, parts, self.level))
         runs.finish()
         account = runs.first.account()
-        fields = self._fields(runs.first, found) | {"unadjusted": self._unadjusted(plans, account)}
+        fields = self._fields(runs.first, found) | {"unadjusted": self._unadjusted(plans)}
         return replace(
             account,
             readings=tuple(readings),
@@ -108,7 +108,7 @@ class SurvivalAnswerer(Answerer):
             fields["balance"] = balance_of(group.propensity, group.arms, group.among)
         return fields
 
-    def _unadjusted(self, plans: Mapping[Target, Plan], account: Answer) -> Figure | None:
+    def _unadjusted(self, plans: Mapping[Target, Plan]) -> Figure | None:
         """The same contrast of the arms' own Kaplan-Meier curves."""
         if self.question.symbols or not any(plan.covariates for plan in plans.values()):
             return None

@@ -22,7 +22,7 @@ from whyfore.estimation.missing.preparation import prepared
 from whyfore.estimation.question import Question, pose
 from whyfore.estimation.result import Estimate
 from whyfore.estimation.rows.clusters import cluster_column
-from whyfore.estimation.rows.data import Data, spelt
+from whyfore.estimation.rows.data import Data, spelt, unused_model_notes
 from whyfore.graph.graph import Graph
 from whyfore.graph.window import is_window
 from whyfore.query.effects import ESTIMANDS
@@ -61,8 +61,7 @@ def by_duration(request: Request) -> Estimate | None:
     fitting = {"classifier": request.classifier, "seed": request.seed, "clusters": None}
     data = Data.of(table, survey=survey_of(table, survey), **fitting)
     result = _answer(replace(request, query=query, cluster=cluster), data, graph, duration)
-    if request.regressor is not None:
-        notes.append(Note("option-unused", "This answer needed no regressor."))
+    notes += unused_model_notes(request, ["classifier"])
     if stated and result.assumptions:
         result = replace(result, assumptions=(stated.assumption, *result.assumptions[1:]))
     told = tuple(dict.fromkeys([*result.notes, *read, *notes, *learned]))
@@ -119,7 +118,7 @@ def _answer(request: Request, data: Data, graph: Graph, duration: str) -> Estima
         result = replace(result, _uses=found[0].answer.uses)
     told = (
         *follow_up.notes,
-        *_competing(follow_up, query),
+        *_competing(follow_up),
         *(n for n in result.notes if n.variables != (duration,) or n.code != "outliers"),
     )
     result = replace(result, notes=told)
@@ -166,7 +165,7 @@ def _in_words(query: Node, question: Question, asked: Asked) -> str:
     return f"{words.replace(usual, own, 1)} up to {when}"
 
 
-def _competing(follow_up: FollowUp, query: Node) -> list[Note]:
+def _competing(follow_up: FollowUp) -> list[Note]:
     event, causes = follow_up.event, follow_up.causes
     if len(causes) < 2:
         return []

@@ -33,12 +33,13 @@ from whyfore.estimation.missing.preparation import POLICIES
 from whyfore.estimation.question import Question
 from whyfore.estimation.result import Estimate
 from whyfore.estimation.rows.clusters import cluster_column
-from whyfore.estimation.rows.data import COMPLETE_CASE, Data, Outcome
+from whyfore.estimation.rows.data import COMPLETE_CASE, Data, Outcome, unused_model_notes
 from whyfore.graph.graph import Graph
 from whyfore.graph.window import series_of, timed_nodes
 from whyfore.query.effects import ESTIMANDS, no_ratio_of_means
 from whyfore.query.syntax import Node
 from whyfore.table.reading import column_names, read_table
+from whyfore.table.schema import Schema
 from whyfore.table.table import Table
 
 _DEATH = re.compile(r"(?i)death|dead|died|mortal|alive|compet")
@@ -263,7 +264,7 @@ class _Study:
             run = Sequential(units, plans[target.doses], self.strategies[target.doses], eligible)
             if self.request.missing == COMPLETE_CASE and run.lost.any():
                 run = Sequential(units, run.plan, run.strategy, eligible & ~run.lost)
-            parts[atom] = run.mean(target.outcome, self._after_endings(data, target.outcome))
+            parts[atom] = run.mean(target.outcome, self._after_endings(target.outcome))
             runs.append(run)
         ratio = asked.effect and ESTIMANDS[asked.effect.name].ratio_of
         if ratio and any(
@@ -300,12 +301,12 @@ class _Study:
             "_source": Fixed(data, question, self.graph, level, {}, None, None, table=arms),
         }
 
-    def _after_endings(self, data: Data, outcome: Outcome) -> np.ndarray:
+    def _after_endings(self, outcome: Outcome) -> np.ndarray:
         """What each level of the outcome counts for, once follow-up has ended in it."""
         if self.outcome not in self.endings:
             return np.zeros(1)
         frame = pd.DataFrame({self.asked.outcome: self.table.schema[self.outcome].levels})
-        schema = type(self.table.schema)({self.asked.outcome: self.table.schema[self.outcome]})
+        schema = Schema({self.asked.outcome: self.table.schema[self.outcome]})
         return Data.of(Table(frame, schema)).outcome(outcome)
 
     def _thin(self, support: pd.DataFrame) -> tuple[str, ...]:
@@ -355,9 +356,7 @@ class _Study:
             subgroups = any(target.given for target in self.asked.targets.values())
             fields |= {"missing": COMPLETE_CASE, "rows_lost": round(rows @ ~used) * (not subgroups)}
             assumptions.append("Missing completely at random: units that stay are like the others.")
-        for role in sorted({"regressor", "classifier"} - data.asked):
-            if getattr(data, role) is not None:
-                self.notes.append(Note("option-unused", f"This answer needed no {role}."))
+        self.notes.extend(unused_model_notes(data, data.asked))
         if data.clusters is not None:
             name = str(self.table.cluster)
             told = (
