@@ -12,20 +12,21 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc, chdtri, fdtrc, fdtri, stdtr, stdtrit
 
 from whyfore.core.errors import WhyforeError, listed
 from whyfore.core.notes import Note
+from whyfore.estimation.anderson_rubin import WEAK, AndersonRubin, wald_statistic
 from whyfore.estimation.answer import Answer, Design, hull
+from whyfore.estimation.contrasts import Shift
 from whyfore.estimation.efficient.aipw import adjust_arms
 from whyfore.estimation.efficient.targets import names_of, target_of
 from whyfore.estimation.figures import Figure, figure
 from whyfore.estimation.inference.influence import InfluenceEstimate
-from whyfore.estimation.inference.intervals import Interval, Reading
-from whyfore.estimation.inference.variance import covariance, degrees_of_freedom, standard_error
+from whyfore.estimation.inference.intervals import Reading
+from whyfore.estimation.inference.variance import standard_error
 from whyfore.estimation.missing.handling import runs_of
 from whyfore.estimation.missing.recovery import Needs
-from whyfore.estimation.question import Question, Shift
+from whyfore.estimation.question import Question
 from whyfore.estimation.rows.data import Data, Outcome, Values, spelt
 from whyfore.estimation.study import Study
 from whyfore.graph.graph import Graph
@@ -35,7 +36,6 @@ from whyfore.stats.regression.clusters import Clusters, leave_clusters_out
 from whyfore.stats.standardising import standardised
 
 LINEARITY, MONOTONICITY = "linearity", "monotonicity"
-_WEAK = 10  # the usual threshold for the first stage's F statistic
 _USUAL = 0.95  # a lower level would often find that valid instruments disagree
 _METHODS = {
     LINEARITY: "instrumental variable under linearity (two-stage least squares)",
@@ -92,17 +92,17 @@ def by_instrument(
             f"Monotonicity: {chosen[0]} moves nobody's {x} the opposite way. The answer is the "
             f"effect on those whose {x} it moves, {abs(moved[0].value):.0%} of the rows."
         )
-    strength = _statistic(data, moved) / len(moved)
+    strength = wald_statistic(data, moved) / len(moved)
     told = f"The first stage's F statistic for {listed(chosen)} is {figure(strength)}."
     notes = [
         Note("instrument-assumption", assumed, [*chosen, x, y]),
         Note("first-stage", told, chosen),
     ]
-    if strength < _WEAK:
+    if strength < WEAK:
         told = "The instrument is weak: rely on the interval, not on the point estimate."
         notes.append(Note("weak-instrument", told, chosen))
     fields: dict[str, Any] = _on_compliers(contrast) if assume == MONOTONICITY else {}
-    test, reading = _AndersonRubin(data, moved, effect, ratio), Reading(ratio.value)
+    test, reading = AndersonRubin(data, moved, effect, ratio), Reading(ratio.value)
     if test.interval(max(level or 0, _USUAL)) is None:
         each = [
             _alone(study, one, sorted({*covariates, *chosen} - {one}), dose, outcome, level)
@@ -169,7 +169,7 @@ def _alone(
         stages = _two_stage(study, [name], covariates, dose, outcome)
     except WhyforeError:  # it adds nothing to the others
         return Figure(f"By {name} alone", None)
-    interval = _AndersonRubin(study.data, *stages).widened(level) if level else None
+    interval = AndersonRubin(study.data, *stages).widened(level) if level else None
     return Figure(f"By {name} alone", stages[2].value, interval)
 
 
@@ -324,68 +324,3 @@ def _ratio(
             "instrument."
         )
     return above / below
-
-
-def _statistic(data: Data, parts: Sequence[InfluenceEstimate]) -> float:
-    values, spread = np.array([part.value for part in parts]), covariance(data, parts)
-    return float(values @ np.linalg.pinv(spread) @ values) if spread.any() else math.inf
-
-
-class _AndersonRubin:
-    """For each effect b, the test that the instruments show no effect on outcome - b × dose."""
-
-    def __init__(
-        self,
-        data: Data,
-        moved: list[InfluenceEstimate],
-        effect: list[InfluenceEstimate],
-        ratio: InfluenceEstimate,
-    ) -> None:
-        self.value, self.error, self.count = ratio.value, standard_error(data, ratio), len(moved)
-        self.freedom = min(degrees_of_freedom(data, one, True) for one in effect)
-        self.strength = _statistic(data, moved)  # the statistic of an infinite effect
-        left = [one - InfluenceEstimate(ratio.value) * lever for one, lever in zip(effect, moved)]
-        values, slopes = (np.array([part.value for part in parts]) for parts in (left, moved))
-        (own, cross), (_, levers) = (
-            np.hsplit(h, 2) for h in np.vsplit(covariance(data, left + moved), 2)
-        )
-        # Fine near the estimate, and reaching far out. The last one is no effect.
-        steps = np.append(self.error * np.sinh(np.linspace(-14, 14, 28_001)), -ratio.value)
-        away, b = values - steps[:, None] * slopes, steps[:, None, None]
-        spread = own - b * (cross + cross.T) + b * b * levers
-        self.effects, self.statistics = ratio.value + steps, np.where(steps, np.inf, 0)
-        if self.error and self.freedom >= self.count:
-            solved = np.linalg.solve(spread, away[..., None])[..., 0]
-            self.statistics = (away * solved).sum(axis=1)
-
-    def interval(self, level: float) -> Interval | None:
-        """The span of the effects that the test keeps; None if it keeps none."""
-        count, spare = self.count, self.freedom - self.count + 1
-        critical = chdtri(count, 1 - level) if spare >= 1 else math.inf
-        if 1 <= spare < math.inf:  # Hotelling's, for few clusters
-            critical = count * self.freedom / spare * fdtri(count, spare, level)
-        if self.strength <= critical:
-            return -math.inf, math.inf
-        kept = self.effects[self.statistics <= critical]
-        return (float(kept.min()), float(kept.max())) if len(kept) else None
-
-    def widened(self, level: float) -> Interval | None:
-        """With Wald's interval too if there are several instruments, whose set can be tiny."""
-        spans = [self.interval(level)]
-        if self.count > 1 and self.freedom:
-            reach = float(stdtrit(self.freedom, (1 + level) / 2)) * self.error
-            spans.append((self.value - reach, self.value + reach))
-        return hull([one for one in spans if one])
-
-    def p_value(self) -> float:
-        """One less the level at which `widened` just reaches no effect."""
-        count, spare = self.count, self.freedom - self.count + 1
-        if spare < 1:
-            return 1.0
-        least = min(self.strength, self.statistics[self.effects * self.value <= 0].min())
-        found = chdtrc(count, least)
-        if spare < math.inf:
-            found = fdtrc(count, spare, least * spare / (count * self.freedom))
-        if count > 1 and self.error:
-            found = max(found, 2 * stdtr(self.freedom, -abs(self.value) / self.error))
-        return float(found)

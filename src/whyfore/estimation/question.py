@@ -9,6 +9,15 @@ import numpy as np
 
 from whyfore.core.errors import WhyforeError, listed
 from whyfore.core.notes import Note
+from whyfore.estimation.contrasts import (
+    OBSERVED,
+    RAISED,
+    arms_note,
+    as_in_table,
+    as_typed,
+    contrast_levels,
+    reference_level,
+)
 from whyfore.estimation.rows.data import AtMost, Data, Values, spelt
 from whyfore.query.effects import (
     ESTIMANDS,
@@ -38,23 +47,10 @@ from whyfore.query.syntax import (
     walk,
 )
 from whyfore.stats.quantiles import quantiles
-from whyfore.table.schema import ORDINAL
 from whyfore.table.table import Table
 
 MAX_CASES = 1000
-_CONTROLS = ("control", "placebo", "sham", "untreated", "unexposed", "usual care")
 _DECILES = np.arange(1, 10) / 10
-
-
-class Shift(str):
-    """A numeric treatment's observed value, or that plus one. The answer averages over it."""
-
-    @property
-    def step(self) -> float:
-        return float(self != OBSERVED)
-
-
-RAISED, OBSERVED = Shift("x+1"), Shift("x")
 
 
 @dataclass(frozen=True)
@@ -115,8 +111,8 @@ def pose(query: Node, data: Data) -> Question:
     for leaf in walk(query):
         if isinstance(leaf, Effect):
             _require_meaning(leaf, data)
-    tree = expand(query, lambda name, picked: _contrast(data, name, picked))
-    tree = map_values(map_leaves(tree, _given_observed), lambda *pair: _matched(data, *pair))
+    tree = expand(query, lambda name, picked: contrast_levels(data, name, picked))
+    tree = map_values(map_leaves(tree, _given_observed), lambda *pair: as_in_table(data, *pair))
     treatments, outcomes = _roles(tree)
     _check_outcomes(tree, data)
     symbols = tuple(sorted(free_symbols(tree), key=lambda one: (one.variable in outcomes, one)))
@@ -124,7 +120,7 @@ def pose(query: Node, data: Data) -> Question:
     arms = [name for name in dict.fromkeys(_unpicked(query)) if len(data.labels(name)) > 2]
     for name in arms:
         at = symbols.index(Symbol(name))
-        choices[at] = tuple(level for level in choices[at] if level != _reference(data, name))
+        choices[at] = tuple(level for level in choices[at] if level != reference_level(data, name))
     if (count := math.prod(map(len, choices))) > MAX_CASES:
         raise WhyforeError(
             f"This query has {count:,} cases, past the limit of {MAX_CASES:,}; give values to "
@@ -145,7 +141,7 @@ def pose(query: Node, data: Data) -> Question:
     ]
     effect = query if isinstance(query, Effect) else None
     words = _in_words(effect, data) if effect else str(query)
-    notes += [*_extrapolations(tree, data), *(_arms_note(data, name) for name in arms)]
+    notes += [*_extrapolations(tree, data), *(arms_note(data, name) for name in arms)]
     return Question(
         tree, symbols, combinations, cases, words, treatments, outcomes, effect, tuple(notes)
     )
@@ -161,11 +157,11 @@ def _event(data: Data, name: str) -> Level | None:
     if not column.has_evident_order:
         raise WhyforeError(
             f"{name} has labels with no evident order; say which is the event by writing "
-            f"{name}={_quoted(column.levels[0])}. Its values are {listed(column.levels, 12)}."
+            f"{name}={as_typed(column.levels[0])}. Its values are {listed(column.levels, 12)}."
         )
     if len(column.levels) == 1:
         raise WhyforeError(
-            f"{name} is {_quoted(column.levels[0])} in every row, so the data say nothing of a "
+            f"{name} is {as_typed(column.levels[0])} in every row, so the data say nothing of a "
             "ratio; ask for the difference, ATE."
         )
     return column.levels[1] if len(column.levels) == 2 else None
@@ -201,96 +197,12 @@ def _require_discrete(effect: Effect, data: Data) -> None:
             )
 
 
-def _contrast(data: Data, name: str, picked: tuple[Any, ...]) -> tuple[Any, ...]:
-    """The treated and the control level of a named effect."""
-    labels = data.labels(name)
-    if len(labels) == 1:
-        raise WhyforeError(
-            f"{name} is {_quoted(labels[0])} in every row, so there is nothing to contrast; "
-            "bring rows in which it varies."
-        )
-    levels = tuple(_matched(data, name, level) for level in picked)
-    if len(levels) == 2:
-        if levels[0] == levels[1]:
-            raise WhyforeError(
-                f"Both levels picked for {name} are {levels[0]}; pick two that differ."
-            )
-        return levels
-    if len(labels) == 2 and levels:
-        return levels[0], labels[1 - labels.index(levels[0])]
-    if not levels and len(labels) > 2:
-        return Symbol(name), _reference(data, name)
-    if not levels and name not in data.table.levels:
-        return RAISED, OBSERVED
-    if len(labels) == 2 and data.table.schema[name].has_evident_order:
-        return labels[1], labels[0]
-    if len(labels) == 2 and sum(map(is_control, labels)) == 1:
-        return tuple(sorted(labels, key=is_control))
-    first, second = (labels or (1, 0))[:2]
-    raise WhyforeError(
-        f"Pick the two levels of {name} to contrast, as in {name}={_quoted(second)} vs "
-        f"{_quoted(first)}."
-        + (f" Its values are {listed(labels, 12)}." if labels else "")
-        + " If they are amounts, declare it numeric." * (not data.table.schema[name].has_text)
-    )
-
-
-def _reference(data: Data, name: str) -> Any:
-    """The arm that the others are compared with: the control if one is so named, else the first."""
-    labels = data.labels(name)
-    return _matched(data, name, next(filter(is_control, labels), labels[0]))
-
-
-def is_control(label: Any) -> bool:
-    return str(label).casefold().replace("_", " ") in _CONTROLS
-
-
-def _arms_note(data: Data, name: str) -> Note:
-    labels, control = data.labels(name), _reference(data, name)
-    other = next(label for label in labels if label != control)
-    told = (
-        f"{name} has {len(labels)} arms, and each is compared with {spelt([(name, control)])}. "
-        f"For one pair, write {name}={_quoted(other)} vs {_quoted(control)}."
-    )
-    if not data.table.schema[name].has_text:
-        told += " If it is a dose, declare its type continuous to get the effect of one unit more."
-    return Note("several-arms", told, name)
-
-
-def _quoted(level: Any) -> str:
-    return f'"{level}"' if isinstance(level, str) else f"{level:g}"
-
-
 def _given_observed(leaf: Node) -> Node:
     """For a numeric treatment, "the treated" are each row at its own dose."""
     if not isinstance(leaf, Probability | Expectation):
         return leaf
     given = (e._replace(value=OBSERVED) if e.value is RAISED else e for e in leaf.given)
     return replace(leaf, given=tuple(given))
-
-
-def _matched(data: Data, name: str, value: Any) -> Any:
-    """A value as the table spells it."""
-    if isinstance(value, Symbol | Shift):
-        return value
-    if isinstance(value, Inequality):
-        return _comparable(data, name, value)
-    code = data.table.code(name, value)
-    if name in data.table.levels:
-        level = data.table.levels[name][int(code)]
-        return level.item() if isinstance(level, np.generic) else level
-    if (labels := data.labels(name)) and code not in labels:
-        raise WhyforeError(f"{name} is never {code:g}; its values are {listed(labels)}.")
-    return value
-
-
-def _comparable(data: Data, name: str, value: Inequality) -> Inequality:
-    column = data.table.schema[name]
-    if value.needs_order and not (column.kind == ORDINAL or column.has_evident_order):
-        raise WhyforeError(
-            f"The labels of {name} have no order; use = or != with it, or declare their order."
-        )
-    return value
 
 
 def _roles(tree: Node) -> tuple[tuple[str, ...], tuple[str, ...]]:
@@ -323,7 +235,7 @@ def _check_outcomes(tree: Node, data: Data) -> None:
     for atom in atoms(tree):
         if isinstance(atom, Expectation):
             if not table.schema[name := atom.term.variable].has_evident_order:
-                example = _quoted(table.levels[name][0])
+                example = as_typed(table.levels[name][0])
                 raise WhyforeError(
                     f"{name} has labels with no evident order, so it has no mean; ask about one "
                     f"of them by writing {name}={example}, or give `types` its levels in order."
@@ -340,7 +252,7 @@ def _check_outcomes(tree: Node, data: Data) -> None:
 
 def _choices(data: Data, name: str, is_outcome: bool) -> tuple[Any, ...]:
     if labels := data.labels(name):
-        return tuple(_matched(data, name, label) for label in labels)
+        return tuple(as_in_table(data, name, label) for label in labels)
     seen = data.complete([name])
     points = np.unique(quantiles(data.numbers(name)[seen], data.counts[seen], _DECILES)).tolist()
     return tuple(AtMost(f"≤{point!r}") for point in points) if is_outcome else tuple(points)
@@ -366,7 +278,7 @@ def _extrapolations(tree: Node, data: Data) -> list[Note]:
 
 def _in_words(effect: Effect, data: Data) -> str:
     treatment, outcome = effect.treatment, effect.outcome
-    treated, control = _contrast(data, treatment, effect.levels)
+    treated, control = contrast_levels(data, treatment, effect.levels)
     change = f"{spelt([(treatment, treated)])} against {spelt([(treatment, control)])}"
     change = f"raising {treatment} by 1" if treated is RAISED else change
     if isinstance(treated, Symbol):
@@ -374,7 +286,7 @@ def _in_words(effect: Effect, data: Data) -> str:
     estimand = ESTIMANDS[effect.name]
     words, mediators = estimand.words, listed(effect.mediators)
     if estimand.two_outcomes:
-        outcome = spelt([(outcome, _contrast(data, outcome, effect.outcome_levels)[0])])
+        outcome = spelt([(outcome, contrast_levels(data, outcome, effect.outcome_levels)[0])])
     elif effect.outcome_levels:
         event = spelt([(outcome, effect.outcome_levels[0])])
         outcome = event if estimand.ratio_of else f"the probability that {event}"

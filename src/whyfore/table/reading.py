@@ -11,9 +11,7 @@ from whyfore.core.errors import (
     WhyforeError,
     as_names,
     counted,
-    is_several,
     listed,
-    require_choice,
     require_flag,
     unknown_name,
 )
@@ -25,10 +23,10 @@ from whyfore.table.columns import MAX_SIZE, Column, ColumnReader, holds_labels
 from whyfore.table.design import check_counts, match_targets
 from whyfore.table.groups import with_numbered_groups
 from whyfore.table.names import Spelling, new_names
+from whyfore.table.options import check_forms, check_options
 from whyfore.table.raw import HEAD_ROWS, Opening, RawTable
 from whyfore.table.schema import (
     CONTINUOUS,
-    DECLARABLE,
     MOST_ORDINAL_LEVELS,
     NOMINAL,
     ColumnType,
@@ -94,7 +92,7 @@ def read_table(
     """
     roles = {"weights": weights, "regime": regime, "time": time, "unit": unit}
     names = None if columns is None else as_names(columns)
-    _check_forms(types, {**roles, "cluster": cluster}, decimal)
+    check_forms(types, {**roles, "cluster": cluster}, decimal)
     missing_codes = checked_codes(missing_codes)
     if dayfirst is not None:
         require_flag("dayfirst", dayfirst)
@@ -220,7 +218,7 @@ def _build(raw: RawTable, names: tuple[str, ...] | None, told: _Told) -> Table:
         raw = replace(raw, frame=raw.frame.reset_index())
     known = raw.frame.columns.tolist()
     coded = list(told.missing_codes) if isinstance(told.missing_codes, dict) else []
-    _check_options(known, [*(names or ()), *special, *coded], types, roles, targets)
+    check_options(known, [*(names or ()), *special, *coded], types, roles, targets)
     variables = [name for name in (known if names is None else names) if name not in special]
     wanted = {*variables, *special}
     if not wanted:
@@ -278,34 +276,6 @@ def _build(raw: RawTable, names: tuple[str, ...] | None, told: _Told) -> Table:
     )
     whole = [name for name, column in typed.items() if column.may_be_groups]
     return _audited(with_numbered_groups(replace(table, notes=notes), whole), ordinary, typed)
-
-
-def _check_forms(types: Any, roles: dict[str, Any], decimal: Any) -> None:
-    """Refuse what is wrong with the options whatever the table holds."""
-    if not isinstance(types, Mapping | None):
-        raise WhyforeError('`types` maps names to types, such as {"region": "category"}.')
-    for kind in (types or {}).values():
-        if not (is_several(kind) and list(kind)):
-            require_choice(kind, DECLARABLE, "a type")
-    for role, name in roles.items():
-        if not isinstance(name, str | None):
-            raise WhyforeError(f"`{role}` is the name of one column, not a {type(name).__name__}.")
-    if not isinstance(decimal, str | None) or decimal not in (None, ".", ","):
-        raise WhyforeError(f"`decimal` is '.' or ',', not {decimal!r}.")
-
-
-def _check_options(
-    known: list[str], named: list[str], types: Mapping[str, Any], roles: dict, targets: Any
-) -> None:
-    present = set(known)
-    for name in [*as_names(named), *types]:
-        if name not in present:
-            raise unknown_name(name, known, "a column of the table")
-    special = [name for name in roles.values() if name is not None]
-    if len(set(special)) < len(special):
-        raise WhyforeError("`weights`, `regime`, `time` and `unit` must name different columns.")
-    if targets is not None and roles["regime"] is None:
-        raise WhyforeError("`targets` needs `regime`, the column that names each row's experiment.")
 
 
 def _ordinary_measurements(

@@ -6,8 +6,9 @@ import numpy as np
 
 from whyfore.core.errors import WhyforeError
 from whyfore.estimation.answer import Design
+from whyfore.estimation.contrasts import Shift
 from whyfore.estimation.efficient.targets import target_of
-from whyfore.estimation.question import Question, Shift
+from whyfore.estimation.question import Question
 from whyfore.estimation.rows.data import Outcome, spelt
 from whyfore.query.syntax import atoms
 

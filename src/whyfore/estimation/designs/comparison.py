@@ -14,12 +14,13 @@ from whyfore.core.errors import (
     unknown_name,
 )
 from whyfore.core.notes import Note
+from whyfore.estimation.contrasts import Shift
 from whyfore.estimation.designs.request import Request
 from whyfore.estimation.efficient.targets import target_of
 from whyfore.estimation.inputs import survey_of
 from whyfore.estimation.missing.handling import IMPUTATION
 from whyfore.estimation.missing.preparation import POLICIES
-from whyfore.estimation.question import Shift, doses_in, numbered_arms, pose
+from whyfore.estimation.question import doses_in, numbered_arms, pose
 from whyfore.estimation.rows.clusters import cluster_column
 from whyfore.estimation.rows.data import COMPLETE_CASE, Data, Values, spelt, unused_model_notes
 from whyfore.graph.graph import Graph, require_graph

@@ -18,6 +18,7 @@ from whyfore.core.errors import WhyforeError, unknown_name
 from whyfore.core.names import match_notes, matches
 from whyfore.core.notes import Note
 from whyfore.estimation.answer import Design
+from whyfore.estimation.contrasts import OBSERVED, RAISED
 from whyfore.estimation.efficient.estimator import Efficient
 from whyfore.estimation.efficient.plans import ADJUSTMENT, Plan
 from whyfore.estimation.efficient.targets import Target, target_of
@@ -28,7 +29,7 @@ from whyfore.estimation.missing.patterns import filled, incomplete
 from whyfore.estimation.missing.recovery import Needs
 from whyfore.estimation.nuisance.fits import fit_nuisance
 from whyfore.estimation.nuisance.positivity import PositivityViolation
-from whyfore.estimation.question import OBSERVED, RAISED, Question
+from whyfore.estimation.question import Question
 from whyfore.estimation.rows.data import Data, Policy
 from whyfore.estimation.study import Study
 from whyfore.graph.graph import Graph

@@ -14,12 +14,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
+from whyfore.estimation.contrasts import Shift
 from whyfore.estimation.efficient.batches import Batch
 from whyfore.estimation.figures import figure
 from whyfore.estimation.findings import Benchmark, Sensitivity
 from whyfore.estimation.inference.influence import InfluenceEstimate
 from whyfore.estimation.inference.intervals import Interval, Parts, Reading, infer
-from whyfore.estimation.question import Shift
 from whyfore.estimation.rows.data import Data
 from whyfore.query.syntax import Difference, Event, Node, Probability, Quotient
 

@@ -11,13 +11,14 @@ import pandas as pd
 from whyfore.core.errors import WhyforeError
 from whyfore.estimation.answer import Answer, Design
 from whyfore.estimation.answering import Answerer
+from whyfore.estimation.contrasts import Shift
 from whyfore.estimation.diagnostics.decomposition import decomposition, means_of
 from whyfore.estimation.diagnostics.weighting import weighting_of
 from whyfore.estimation.efficient.plans import FRONT_DOOR
 from whyfore.estimation.efficient.targets import names_of, target_of
 from whyfore.estimation.findings import Refutation
 from whyfore.estimation.inference.intervals import Parts, infer
-from whyfore.estimation.question import Question, Shift
+from whyfore.estimation.question import Question
 from whyfore.estimation.rows.data import Data, spelt
 from whyfore.graph.graph import Graph
 from whyfore.query.syntax import atoms

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from whyfore.estimation.contrasts import Shift
 from whyfore.estimation.efficient.aipw import Adjusted, one_step
 from whyfore.estimation.nuisance.fits import fit_nuisance
 from whyfore.estimation.nuisance.positivity import PositivityViolation, require_arm
-from whyfore.estimation.question import Shift
 from whyfore.estimation.rows.data import Values
 from whyfore.estimation.study import Study
 from whyfore.stats.quantiles import quantiles

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from whyfore.estimation.contrasts import Shift
 from whyfore.estimation.efficient.targets import Target, names_of
-from whyfore.estimation.question import Shift
 from whyfore.estimation.rows.data import Data
 from whyfore.graph.adjustment import adjustment_sets, check_adjustment
 from whyfore.graph.criteria.backdoor import possible_descendants

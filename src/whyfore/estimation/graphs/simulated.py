@@ -6,9 +6,10 @@ import numpy as np
 
 from whyfore.core.errors import WhyforeError, listed
 from whyfore.core.progress import task
+from whyfore.estimation.contrasts import Shift
 from whyfore.estimation.inference.influence import InfluenceEstimate
 from whyfore.estimation.inference.intervals import Parts, infer
-from whyfore.estimation.question import Question, Shift
+from whyfore.estimation.question import Question
 from whyfore.estimation.rows.data import AtMost, Data
 from whyfore.query.syntax import (
     Atom,

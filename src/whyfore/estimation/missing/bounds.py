@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from whyfore.estimation.answer import hull
+from whyfore.estimation.contrasts import Shift
 from whyfore.estimation.efficient.targets import Target, names_of
 from whyfore.estimation.inference.influence import InfluenceEstimate
 from whyfore.estimation.inference.intervals import Parts, Reading, combined, infer
 from whyfore.estimation.missing.patterns import filled, incomplete, is_missing
 from whyfore.estimation.nuisance.fits import fit_nuisance
 from whyfore.estimation.plugin.conditionals import Conditionals
-from whyfore.estimation.question import Shift
 from whyfore.estimation.rows.data import Data
 from whyfore.estimation.study import Study
 from whyfore.query.syntax import Node

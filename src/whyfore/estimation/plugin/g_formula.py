@@ -11,11 +11,11 @@ import numpy as np
 
 from whyfore.core.notes import Note
 from whyfore.estimation.answer import Answer
+from whyfore.estimation.contrasts import RAISED, Shift
 from whyfore.estimation.inference.influence import InfluenceEstimate
 from whyfore.estimation.nuisance.positivity import PositivityViolation, missing_stratum, require_arm
 from whyfore.estimation.plugin.conditionals import Conditionals
 from whyfore.estimation.plugin.particles import ANY, Particles, observed_dose, quotient_depth
-from whyfore.estimation.question import RAISED, Shift
 from whyfore.estimation.rows.data import Data, Outcome
 from whyfore.estimation.study import Study
 from whyfore.graph.graph import Graph

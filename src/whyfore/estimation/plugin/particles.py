@@ -16,8 +16,8 @@ from typing import Any
 import numpy as np
 
 from whyfore.core.errors import WhyforeError
+from whyfore.estimation.contrasts import Shift
 from whyfore.estimation.plugin.conditionals import Conditionals
-from whyfore.estimation.question import Shift
 from whyfore.estimation.rows.data import Data, Outcome
 from whyfore.query.formula import Binder, Sum, ValueOf
 from whyfore.query.syntax import (

@@ -17,6 +17,7 @@ from whyfore.core.errors import listed
 from whyfore.core.names import unused_name
 from whyfore.core.notes import Note
 from whyfore.estimation.answer import Answer
+from whyfore.estimation.contrasts import Shift
 from whyfore.estimation.efficient.aipw import Propensity, one_step
 from whyfore.estimation.efficient.batches import Batch
 from whyfore.estimation.efficient.estimator import Efficient
@@ -25,7 +26,6 @@ from whyfore.estimation.inference.influence import InfluenceEstimate
 from whyfore.estimation.missing.outcomes import is_saturated, predicted_for
 from whyfore.estimation.nuisance.fits import fit_nuisance
 from whyfore.estimation.nuisance.positivity import PositivityViolation
-from whyfore.estimation.question import Shift
 from whyfore.estimation.rows.data import Data, Values, spelt
 from whyfore.estimation.sources.plans import Transfer
 from whyfore.estimation.study import Study

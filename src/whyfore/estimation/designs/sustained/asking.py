@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from whyfore.core.errors import WhyforeError, listed
+from whyfore.estimation.contrasts import is_control
 from whyfore.estimation.designs.sustained.strategies import (
     AS_OBSERVED,
     OBSERVED,
@@ -13,7 +14,6 @@ from whyfore.estimation.designs.sustained.strategies import (
 )
 from whyfore.estimation.efficient.targets import Target, target_of
 from whyfore.estimation.graphs.stated import roles_in
-from whyfore.estimation.question import is_control
 from whyfore.estimation.rows.data import Values, spelt
 from whyfore.graph.graph import Graph
 from whyfore.graph.window import series_of, split_name, timed_nodes, variables_of

@@ -12,14 +12,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from whyfore.core.errors import WhyforeError, counted, listed
+from whyfore.core.errors import WhyforeError, listed
 from whyfore.core.notes import Note
+from whyfore.estimation.anderson_rubin import WEAK
 from whyfore.estimation.designs.comparison import (
     Comparison,
-    compared,
     confounded,
-    covariates_of,
-    effect_in,
     linear_terms,
 )
 from whyfore.estimation.designs.request import CONTINUITY, Request
@@ -28,11 +26,11 @@ from whyfore.estimation.designs.threshold.bandwidth import has_mass_points
 from whyfore.estimation.designs.threshold.density import density_test
 from whyfore.estimation.designs.threshold.jumps import Jumps
 from whyfore.estimation.designs.threshold.local_polynomial import Side, ratio_gradient
+from whyfore.estimation.designs.threshold.reading import read_design, sides_of
 from whyfore.estimation.designs.uncertainty import Uncertainty, interval_notes, p_in_words
 from whyfore.estimation.efficient.plans import INCOMPLETE
 from whyfore.estimation.figures import Figure, figure
 from whyfore.estimation.missing.patterns import filled, is_missing, usual_value
-from whyfore.estimation.nuisance.positivity import evident_threshold
 from whyfore.estimation.result import Estimate
 from whyfore.estimation.rows.clusters import (
     candidates_in,
@@ -40,20 +38,17 @@ from whyfore.estimation.rows.clusters import (
     evident_dependence,
     or_duplicates,
 )
-from whyfore.estimation.rows.data import COMPLETE_CASE, Data
+from whyfore.estimation.rows.data import COMPLETE_CASE
 from whyfore.stats.multiplicity import holm
-from whyfore.stats.standardising import standardised
-from whyfore.table.dates import read_times
 from whyfore.table.table import Table
 
-_FEWEST_VALUES, _FEWEST_ROWS, _MOST_ROWS = 5, 10, 5_000_000
-_ALPHA, _WEAK, _BINS = 0.05, 10, 20  # the second is the first stage's F
+_ALPHA, _BINS = 0.05, 20
 
 
 def regression_discontinuity(request: Request) -> Estimate | None:
     if request.assume != CONTINUITY:
         return None
-    found, running, positions = _read(request)
+    found, running, positions = read_design(request)
     x, y = found.effect.treatment, found.effect.outcome
     cutoff = float(request.cutoff) if isinstance(request.cutoff, Real) else 0.0
     usable = found.rows & ~np.isnan(found.dose + found.outcome + positions)
@@ -61,14 +56,14 @@ def regression_discontinuity(request: Request) -> Estimate | None:
     usable &= found.data.complete(found.covariates)
     lost = found.data.counts @ (found.rows & ~usable & ~_other_arm(found))
     clusters = None if request.cluster is False else _clusters(found.data.table, running)
-    jumps = Jumps(*_sides(found, running, cutoff, positions, usable, clusters))
+    jumps = Jumps(*sides_of(found, running, cutoff, positions, usable, clusters))
     if clusters is None and request.cluster is None:
         whole = jumps.estimate(jumps.mixes[0])
         shown = evident_dependence(candidates_in(found.data.table), whole.errors, whole.weights)
         if not (isinstance(request.data, Table) and request.data.weights):  # counts were expanded
             shown = or_duplicates(found.data.table, shown)
         if shown:
-            jumps = Jumps(*_sides(found, running, cutoff, positions, usable, shown.clusters))
+            jumps = Jumps(*sides_of(found, running, cutoff, positions, usable, shown.clusters))
             found.notes.append(shown.note)
     sharp = not any(np.ptp(side.columns[:, 1]) for side in jumps.sides)
     where = f"{running} = {f'{cutoff:g}' if isinstance(request.cutoff, Real) else request.cutoff}"
@@ -128,130 +123,6 @@ def _other_arm(found: Comparison) -> np.ndarray:
     return np.isnan(found.dose) & ~np.isnan(found.data.numbers(found.effect.treatment))
 
 
-def _read(request: Request) -> tuple[Comparison, str, np.ndarray]:
-    """The comparison, the running variable, and each row's distance above the cutoff."""
-    effect = effect_in(
-        request,
-        ("ATE", "ETT", "ATT"),
-        "Continuity gives the difference in means at the cutoff; ask for ATE(treatment, outcome).",
-    )
-    running, cutoff, source = request.running, request.cutoff, request.data
-    if not isinstance(running, str):
-        raise WhyforeError(
-            "Regression discontinuity needs `running`, the name of the column that decides the "
-            "treatment, and `cutoff`, the value at which it does."
-        )
-    if running in (effect.treatment, effect.outcome):
-        raise WhyforeError(f"{running} is in the query, so it cannot be `running`; name another.")
-    if isinstance(source, Table) and source.weights is not None:
-        request = replace(request, data=_expanded(source))
-    found = compared(request, effect, covariates_of(request, effect, [running]), [running])
-    table = found.data.table
-    is_clock = isinstance(source, Table) and running == table.time
-    if not (table.frame[running].dtype.kind in "iuf" and (is_clock or running in table.schema)) or (
-        running in table.levels
-    ):
-        days = _days_from(table.frame[running], cutoff)
-        told = f"{running} holds dates, so it is measured in days from {cutoff}."
-        found.notes.append(Note("running-dates", told, running))
-        return found, running, days
-    scores = table.frame[running].to_numpy(float)
-    if isinstance(cutoff, bool) or not isinstance(cutoff, Real) or not math.isfinite(cutoff):
-        seen = ~np.isnan(scores + found.dose)
-        guess = found.arms and evident_threshold(scores[seen], found.dose[seen] == 1)
-        raise WhyforeError(
-            f"`cutoff` is the value of {running} at which the treatment changes; give that number."
-            + (f" It seems to be {guess[0]:g}." if guess else "")
-        )
-    return found, running, scores - float(cutoff)
-
-
-def _days_from(column: pd.Series, cutoff: Any) -> np.ndarray:
-    try:
-        dates = read_times(column)
-    except WhyforeError:
-        dates = column
-    if dates.dtype.kind != "M":
-        raise WhyforeError(
-            f"{column.name} is not numeric, so it has no cutoff; name a score, or a column of "
-            "dates such as 2024-01-31."
-        )
-    start = pd.to_datetime(str(cutoff), format="ISO8601", errors="coerce")
-    if isinstance(cutoff, Real) or pd.isna(start):
-        raise WhyforeError(f"{column.name} holds dates; give `cutoff` as one, such as 2024-01-31.")
-    return ((dates - start.tz_localize(None)) / pd.Timedelta(days=1)).to_numpy(float)
-
-
-def _expanded(table: Table) -> Table:
-    """A table of counts with a row for each observation, since neighbours are observations."""
-    counts = table.frame[table.weights].to_numpy(float)
-    if (counts % 1).any() or counts.sum() > _MOST_ROWS:
-        raise WhyforeError(
-            f"Regression discontinuity takes whole counts, up to {_MOST_ROWS:,} in all; give "
-            f"{table.weights} as `survey_weights` instead."
-        )
-    rows = table.take(np.repeat(np.arange(len(counts)), counts.astype(int)))
-    return replace(rows, frame=rows.frame.drop(columns=table.weights), weights=None)
-
-
-def _sides(
-    found: Comparison,
-    running: str,
-    cutoff: float,
-    positions: np.ndarray,
-    usable: np.ndarray,
-    clusters: np.ndarray | None,
-) -> tuple[Data, list[Side]]:
-    """The rows below the cutoff, and those above."""
-    data, rows = found.data, np.flatnonzero(usable)
-    positions, dose = positions[rows], found.dose[rows]
-    above = (positions > 0) | ((positions == 0) & _cutoff_is_above(positions, dose))
-    terms = linear_terms(data, found.covariates)[:, rows]
-    columns = np.column_stack([found.outcome[rows], dose, *map(standardised, terms)])
-    weights = found.weights[rows]
-    sides = []
-    for word, own in ("below", ~above), ("above", above):
-        own = np.flatnonzero(own)[np.argsort(np.abs(positions[own]), kind="stable")]
-        groups = None if clusters is None else clusters[rows[own]]
-        sides.append(side := Side(positions[own], columns[own], weights[own], groups, rows[own]))
-        if len(own) < _FEWEST_ROWS or len(side.distinct) < _FEWEST_VALUES:
-            raise WhyforeError(
-                f"{running} has {counted(len(side.distinct), 'distinct value')} {word} the cutoff "
-                f"{cutoff:g}, in {counted(len(own), 'row')}; each side needs {_FEWEST_VALUES} "
-                f"values and {_FEWEST_ROWS} rows. Check the cutoff, or bring a finer score."
-            )
-    if found.arms:
-        _require_own_cutoff(found.effect.treatment, running, cutoff, positions, dose == 1, above)
-    return replace(data, clusters=clusters), sides
-
-
-def _require_own_cutoff(
-    x: str, running: str, cutoff: float, positions: np.ndarray, arm: np.ndarray, above: np.ndarray
-) -> None:
-    """A sharp design at another value would pass for a fuzzy one at this."""
-    for upper in arm, ~arm:
-        if upper.all() or not upper.any() or (upper == above).all():
-            continue
-        if (start := positions[upper].min()) > positions[~upper].max():
-            raise WhyforeError(
-                f"{x} does not change at {running} = {cutoff:g}, but exactly where {running} "
-                f"reaches {cutoff + start:g}; check the cutoff."
-            )
-
-
-def _cutoff_is_above(positions: np.ndarray, dose: np.ndarray) -> bool:
-    """Rows at the cutoff go above it, unless they are clearly treated as those just below."""
-    at, below, above = positions == 0, positions < 0, positions > 0
-    if not (at.any() and below.any() and above.any()):
-        return True
-    near = [
-        np.abs(positions[own]) <= np.quantile(np.abs(positions[own]), 0.1) for own in (below, above)
-    ]
-    low, high = (dose[own][close] for own, close in zip((below, above), near))
-    mean, error = dose[at].mean(), np.sqrt((low.var() + high.var()) / 2 / at.sum())
-    return bool(abs(mean - high.mean()) - abs(mean - low.mean()) <= 2 * error)
-
-
 def _effect(
     found: Comparison, jumps: Jumps, sharp: bool, where: str, level: float | None
 ) -> dict[str, Any]:
@@ -276,7 +147,7 @@ def _effect(
     doubt = Uncertainty.of(data, stage)
     own = doubt.fields(float(first_stage), level, stage.value).get("interval")
     jumps.first_stage = Figure(f"Jump in {x}", float(first_stage), own)
-    if level and stage.value**2 < _WEAK * doubt.error**2:
+    if level and stage.value**2 < WEAK * doubt.error**2:
         low, high = jumps.anderson_rubin(uncertainty.reach(level) / (uncertainty.error or 1))
         fields["interval"] = min(low, fields["interval"][0]), max(high, fields["interval"][1])
         reduced = jumps.estimate(mixes[0])
