@@ -39,7 +39,10 @@ def _nuisance_models(estimate: Estimate) -> str:
     data = estimate._source.data
     own = {role: getattr(data, role) for role in sorted(data.asked)}
     named = [f"{type(model).__name__} as the {role}" for role, model in own.items()]
-    if all(map(data.labels, [*(estimate.adjustment or ()), *estimate.treatments])):
+    names = [*(estimate.adjustment or ()), *estimate.treatments]
+    if not all(name in data.table.schema for name in names):  # a column for each wave
+        default = "the strata's means or penalised regressions, fitted wave by wave"
+    elif all(map(data.labels, names)):
         default = "the strata's means or, where those were sparse, penalised regressions"
     else:
         default = "penalised splines and their products, chosen from the data"
