@@ -19,7 +19,7 @@ from whyfore.stats.scores.general.terms import Terms
 from whyfore.stats.scores.general.work import BUILT, MAX_BUILT, MAX_EXTRA, SPARE, Work
 
 COLLINEAR = 2e-5  # single precision cannot tell a term with less of its variance left from none
-MEAN_TERMS, SPREAD_TERMS, POOL, FACTORS = range(4)
+MEAN_TERMS, SPREAD_TERMS, POOL, FACTORS, MADE_OF = range(5)
 UNCACHED = -1  # in place of a group, for weights of the moment
 
 
@@ -217,14 +217,18 @@ def _pool_products(
     work: Work,
     weights: np.ndarray,
     family: np.ndarray,
-    slot: int,
+    place: int,
     factor: np.ndarray,
     pooled: int,
     residuals: np.ndarray,
     least: float,
 ) -> int:
-    """Add the products of `factor` with low terms of the parents from `slot` on that promise."""
+    """Add the products of `factor` with low terms of later parents that promise.
+
+    `place` is the factor's among the `FACTORS`, or 0 if it is of no one parent.
+    """
     weighted, gains, squares = work.lines[SPARE], work.vectors[1], work.vectors[3]
+    slot = place // 3 + 1
     lows = work.picks[FACTORS, 3 * slot : 3 * family[0] + 3]
     multiply(weights, factor, weighted)
     cross(
@@ -240,6 +244,31 @@ def _pool_products(
                 best = at
         if gains[best] > least and work.state[BUILT] < MAX_BUILT - 3:
             multiply(factor, work.terms[lows[best]], work.built[work.state[BUILT]])
+            made = work.picks[MADE_OF, 2 * work.state[BUILT] :]
+            made[0], made[1] = place, 3 * slot + best
+            pooled = pool_built(work, pooled)
+    return pooled
+
+
+@separate
+def _pool_curve_products(
+    work: Work,
+    weights: np.ndarray,
+    factor: np.ndarray,
+    curves: np.ndarray,
+    pooled: int,
+    residuals: np.ndarray,
+    least: float,
+) -> int:
+    """Add the products of `factor` with all of a parent's `curves`, if any of them promises."""
+    weighted, most = work.lines[SPARE], 0.0
+    multiply(weights, factor, weighted)
+    cross(weighted, work.terms, curves, residuals, work.counting[:1], work.products, False)
+    for at in range(len(curves)):
+        most = max(most, work.products[0, at] ** 2 / work.vectors[3, 0])
+    if most > least and work.state[BUILT] + len(curves) < MAX_BUILT - 6:
+        for at in range(len(curves)):
+            multiply(factor, work.terms[curves[at]], work.built[work.state[BUILT]])
             pooled = pool_built(work, pooled)
     return pooled
 
@@ -266,16 +295,26 @@ def extend(
     """Add to the mean's terms the curves and products that pay.
 
     A `fitted` mean, if not empty, is a factor too, which reaches three parents and more at once.
+    Each factor of a product in that mean is then also tried with the other parent's curves.
     """
     pooled, least = pool_curves(terms, work, family, count), 0.7 * price
     for k in range(len(residuals)):
         work.vectors[3, k] = weighted_dot(weights, residuals[k], residuals[k]) + 1e-20
     for at in range(3, 3 * family[0] + 3):
         work.picks[FACTORS, at] = terms.low[family[at // 3], at % 3]
+    for at in range(2 * count if len(fitted) else 0):
+        made = 2 * (work.picks[MEAN_TERMS, at // 2] - len(terms.values)) + at % 2
+        if made < 0:
+            continue
+        factor = work.terms[work.picks[FACTORS, work.picks[MADE_OF, made]]]
+        parent = family[work.picks[MADE_OF, made ^ 1] // 3]
+        if not terms.widths[parent]:
+            curves = work.counting[terms.starts[parent] : terms.starts[parent + 1]]
+            pooled = _pool_curve_products(work, weights, factor, curves, pooled, residuals, least)
     for at in range(3, 3 * family[0]):
         if work.picks[FACTORS, at]:
-            factor, after = work.terms[work.picks[FACTORS, at]], at // 3 + 1
-            pooled = _pool_products(work, weights, family, after, factor, pooled, residuals, least)
+            factor = work.terms[work.picks[FACTORS, at]]
+            pooled = _pool_products(work, weights, family, at, factor, pooled, residuals, least)
     if len(fitted) and work.state[BUILT] < MAX_BUILT - 6:
         square, cube, index = (
             work.built[work.state[BUILT]],
@@ -294,5 +333,5 @@ def extend(
         multiply(index, index, square)
         multiply(square, index, cube)
         pooled = pool_built(work, pool_built(work, pooled))
-        pooled = _pool_products(work, weights, family, 1, index, pooled, residuals, least)
+        pooled = _pool_products(work, weights, family, 0, index, pooled, residuals, least)
     return select(work, weights, group, work.picks[MEAN_TERMS], count, pooled, residuals, price)

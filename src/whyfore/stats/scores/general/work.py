@@ -7,7 +7,7 @@ import numpy as np
 from whyfore.stats.scores.general.terms import MAX_BINS, MOST_UNORDERED, Terms
 from whyfore.stats.scores.protocol import Request
 
-MAX_PARENTS, MAX_BUILT, MAX_EXTRA, MAX_PARAMETERS, MAX_CELLS, BINS = 24, 40, 24, 130, 2**16, 576
+MAX_PARENTS, MAX_BUILT, MAX_EXTRA, MAX_PARAMETERS, MAX_CELLS, BINS = 24, 52, 24, 130, 2**16, 576
 # Rows of `Work.lines`
 RESIDUAL, STANDARD, LOG_SPREAD, WEIGHTS, SPREAD, LOGS, BEST_LOGS, TEMP, SPARE, MEAN = range(10)
 # Items of `Work.state`. The last five describe the best fit so far.
@@ -44,7 +44,7 @@ class Work(NamedTuple):
     built: np.ndarray
     lines: np.ndarray  # [line, row]
     levels: np.ndarray  # [3, level, row]: probabilities, residuals, and the best fit's residuals
-    picks: np.ndarray  # the mean's terms, the spread's, their pool, and the factors of products
+    picks: np.ndarray  # the mean's terms, the spread's, their pool, factors, and each product's two
     matrix: np.ndarray
     vectors: np.ndarray
     cells: np.ndarray  # a histogram, or a table of counts
@@ -88,7 +88,7 @@ def new_work(terms: Terms) -> Work:
         room[-MAX_BUILT:],
         np.zeros((10, rows), np.float32),
         np.zeros((3, levels, rows), np.float32),
-        np.zeros((4, side), np.int64),
+        np.zeros((5, side), np.int64),
         np.zeros((side + levels, side)),
         np.zeros((6, side)),
         np.zeros(2 * MAX_CELLS),
@@ -97,6 +97,6 @@ def new_work(terms: Terms) -> Work:
         np.full((len(terms.levels), 3), np.nan),
         np.zeros(7, np.int64),
         np.zeros((side + 1, max(side, len(terms.values)) + 3)),
-        np.arange(side),
+        np.arange(max(side, len(terms.values))),
         np.zeros(len(terms.levels), np.int64),
     )
