@@ -192,3 +192,16 @@ def test_a_ceiling_on_gaussian_columns_directs_no_edge(seed):
     frame = pd.DataFrame({"a": a, "b": b, "c": c, "d": 0.7 * (c + noise[2])})
     graph = wf.discover(frame.clip(upper=1.28)).graph
     assert {mark for _, mark, _ in graph.edges} == {"--"}
+
+
+@pytest.mark.parametrize("levels", [2, 0])
+@pytest.mark.parametrize("curve", [np.square, lambda m: 2 * np.sin(2 * m)])
+def test_an_effect_that_is_a_curve_of_a_modifier_turns_no_edge(levels, curve):
+    rng = np.random.default_rng(3)
+    z, m, noise = rng.normal(size=(3, 10_000))
+    t = (z + rng.logistic(size=len(z))) / 2
+    t = 1 * (t > 0) if levels else t
+    graph = wf.discover(
+        pd.DataFrame({"Z": z, "M": m, "T": t, "Y": t * (1 + curve(m)) + z + noise})
+    ).graph
+    assert set(graph.parents("Y")) == {"Z", "M", "T"} and len(graph.edges) == 4

@@ -192,3 +192,20 @@ def test_too_large_a_query_is_refused_with_its_size():
 def test_a_variable_that_is_set_has_that_value():
     rows = wf.SCM("X = Bernoulli(0.5)\nM = Bernoulli(0.2 + 0.5 * X)").sample(99)
     assert wf.estimate(rows, "E[X[X=1]]", wf.Graph("X -> M")).value == 1
+
+
+@pytest.mark.parametrize("forbidden", [False, True])
+def test_a_stratum_that_confounders_leave_empty_is_told_from_one_that_a_rule_empties(forbidden):
+    rng, n = np.random.default_rng(0), 1500
+    a, b = rng.integers(-2, 3, size=(2, n))
+    x = rng.random(n) < 1 / (1 + np.exp(-1.2 * (a + b)))
+    x &= (a != -2) | (b != -2)  # its propensity score is 0.008
+    x &= ~(forbidden & (a == 0) & (b == 0))
+    frame = pd.DataFrame({"A": a, "B": b, "X": 1 * x, "Y": x + a + b + rng.normal(size=n)})
+    table = wf.read_table(frame, types={"A": "nominal", "B": "nominal"})
+    if forbidden:
+        with pytest.raises(PositivityViolation, match="A = 0 and B = 0"):
+            wf.estimate(table, "ATE(X, Y)", adjust=["A", "B"])
+    else:
+        found = wf.estimate(table, "ATE(X, Y)", adjust=["A", "B"])
+        assert found.interval[0] < 1 < found.interval[1] < 1.5

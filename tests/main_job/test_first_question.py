@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import whyfore as wf
+from benchmarks.survey_data import survey
 from whyfore.cli.app import main
 
 
@@ -38,6 +39,23 @@ def test_a_time_order_settles_a_missing_edge(weak):
     forwards, backwards = asked(["W"], ["X"], ["Y"]), asked(["W"], ["Y"], ["X"])
     assert forwards.value == pytest.approx(0.15, abs=0.01) and backwards.value == 0
     assert forwards.premise is None and "time-order-needed" not in codes(forwards)
+
+
+def test_a_reversal_that_the_data_leave_open_is_covered():
+    made = survey(1000, 10, seed=100)
+    found = wf.estimate(made.frame, "ATE(treated, outcome)", wf.discover(made.frame, resamples=3))
+    assert found.interval[0] <= made.effect <= found.interval[1]
+    assert "time-order-needed" in codes(found)
+
+
+@pytest.mark.parametrize("noise", ["normal", "exponential"])
+def test_only_the_mechanisms_rule_out_a_reversal(noise):
+    y, w, rest = getattr(np.random.default_rng(0), noise)(size=(3, 1000))
+    frame = pd.DataFrame({"Y": y, "W": w, "X": y + w + rest})
+    found = wf.estimate(frame, "ATE(X, Y)", wf.discover(frame, resamples=3, jobs=1), jobs=1)
+    assert found.value == 0
+    assert (found.interval == (0, 0)) == (noise == "exponential")
+    assert ("reversal-covered" in codes(found)) == (noise == "normal")
 
 
 def test_a_lag_beyond_the_search_is_not_an_effect_of_zero():

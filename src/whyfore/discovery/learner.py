@@ -66,6 +66,7 @@ class Found:
         reason: gives a sentence on why two nodes are joined, or why they are not.
         separator: gives the separating set of two nodes, or None if none was found.
         support: gives the BIC that dropping an edge would cost, where that is calibrated.
+        rules_out: tells whether the data decide against another graph of the same nodes.
         graphs: draws from a posterior over graphs.
         model: a fitted model that can simulate interventions.
         details: further figures, shown to the user as they are.
@@ -81,6 +82,7 @@ class Found:
     reason: Callable[[str, str], str] | None = None
     separator: Callable[[str, str], frozenset[str] | None] | None = None
     support: Callable[[str, str], float] | None = None
+    rules_out: Callable[[Graph], bool] | None = None
     graphs: tuple[Graph, ...] = ()
     model: Any = None
     details: Mapping[str, Any] = field(default_factory=dict)

@@ -141,22 +141,32 @@ class Discovery(Result):
     ) -> Graph:
         """What the same search finds on another table, or with more edges required."""
         require_whole("seed", seed)
-        search, required = self._search, Knowledge(required).required
+        search = self._requiring(required)
         if table is not None:
             names = search.sample.names
             sample = Sample.from_table(read_table(table, columns=names), names)
             search = replace(search, sample=sample)
-        if required:
-            known = self.knowledge
-            wider = Knowledge([*known.required, *required], known.forbidden, known.tiers)
-            search = replace(search, knowledge=wider)
         return search.learn(search.pose(seed, 1)[0]).graph
 
-    def resample(self, times: int, *, seed: int = 0, jobs: int | None = None) -> tuple[Graph, ...]:
-        """What the same search finds on that many random halves of the rows."""
+    def resample(
+        self, times: int, *, seed: int = 0, jobs: int | None = None, required: Iterable[Pair] = ()
+    ) -> tuple[Graph, ...]:
+        """What the same search finds on that many random halves, with any more edges required."""
         require_whole("times", times, 1)
         require_whole("seed", seed)
-        return subsample(self._search.learn, self._search.pose(seed, jobs)[0], times)[0]
+        search = self._requiring(required)
+        return subsample(search.learn, search.pose(seed, jobs)[0], times)[0]
+
+    def _requiring(self, edges: Iterable[Pair]) -> Search:
+        if not (required := Knowledge(edges).required):
+            return self._search
+        known = self.knowledge
+        wider = Knowledge([*known.required, *required], known.forbidden, known.tiers)
+        return replace(self._search, knowledge=wider)
+
+    def leaves_open(self, other: Graph) -> bool:
+        """Whether a score search fails to rule out another graph. False for other methods."""
+        return self._found.rules_out is not None and not self._found.rules_out(other)
 
     def separator(self, a: str, b: str) -> frozenset[str] | None:
         """The separating set: that given which a method's tests found two nodes independent."""

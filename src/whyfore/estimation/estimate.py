@@ -306,7 +306,8 @@ def _with_search(
     if ordered.supposed and not is_window(ordered.graph):
         changes["graph"] = ordered.graph
     if answerer.level is not None:
-        doubt = doubt_of(answerer, discovery, ordered.graph, ordered.found, jobs, ordered.supposed)
+        rivals = ordered.supposed, ordered.reversal
+        doubt = doubt_of(answerer, discovery, ordered.graph, ordered.found, jobs, *rivals)
         readings = [one._replace(interval=wide) for one, wide in zip(readings, doubt.intervals)]
         changes |= {"draws": doubt.draws}
         notes += doubt.notes

@@ -17,6 +17,7 @@ from whyfore.stats.scores.general.mechanisms import Mechanism, Mechanisms
 from whyfore.stats.scores.protocol import Parents
 
 LEAST_Z = 1.645  # a one-sided test at 5%
+LEAST_CLASS_Z = 2.326  # at 1% against another class, as the best of many leads partly by luck
 LEAST_LEAD, LEAST_TERMS = 0.02, 3  # in deviance for each observation, and in penalties of a term
 # A number with a floor or a ceiling is fitted in bins, whose loss alone can favour one direction.
 LEAST_BINNED_LEAD = 0.05
@@ -37,7 +38,7 @@ def direction_evidence(graph: Pdag, dag: Parents, fit: Mechanisms) -> Mapping[Pa
     for a, b in graph.undirected_pairs():
         tail, head = (a, b) if a in dag[b] else (b, a)
         rival = _reversed(graph, dag, tail, head)
-        found[tail, head] = _compare(fit, fitted, dag, rival)
+        found[tail, head] = compare(fit, fitted, dag, rival)
     return found
 
 
@@ -66,9 +67,10 @@ def _reversed(graph: Pdag, dag: Parents, tail: int, head: int) -> list[set[int]]
     return member.parents
 
 
-def _compare(
+def compare(
     fit: Mechanisms, fitted: Callable[..., Mechanism], dag: Parents, rival: list[set[int]]
 ) -> Evidence:
+    """The DAG's lead over a rival. `fitted` is `fit`, or a cache of it."""
     lead, ratios, weights, traits = 0.0, np.zeros(1), np.zeros(1), dict[str, None]()
     least = LEAST_LEAD
     for child, other in enumerate(rival):

@@ -10,8 +10,9 @@ import numpy as np
 from whyfore.core.errors import listed
 from whyfore.core.notes import Note
 from whyfore.discovery.learner import Found, Problem
-from whyfore.discovery.score.directions import Evidence, direction_evidence
+from whyfore.discovery.score.directions import LEAST_CLASS_Z, Evidence, compare, direction_evidence
 from whyfore.graph.graph import ARROW, TAIL, Graph
+from whyfore.graph.members import readings
 from whyfore.graph.orientation import class_under
 from whyfore.graph.primitives.pdag import Pair, Pdag
 from whyfore.stats.missing import em_notes
@@ -104,7 +105,26 @@ class Fit:
                 )
                 notes += (Note("off-target-shift", text, shifted),)
         found = Found(graph, notes, details=details, method=method)
-        return replace(found, reason=self.reason, separator=self.separator)
+        return replace(
+            found, reason=self.reason, separator=self.separator, rules_out=self.rules_out
+        )
+
+    def rules_out(self, other: Graph) -> bool:
+        """Whether the mechanisms decide against another class, as they would against a direction.
+
+        Without them, any order fits as well given a few more edges, which may only be weak.
+        """
+        index, fit = self.dag.index, self.mechanisms()
+        if not fit or other.kind == "pag" or not index.keys() >= {*other.nodes}:
+            return False
+        member = other.with_edges(readings(other).member, "dag")
+        rival = [set(own) for own in self.parents]
+        drawn = {index[name] for name in other.nodes}  # all but the regime and hidden factors
+        for name in other.nodes:
+            rival[index[name]] -= drawn
+            rival[index[name]] |= {index[parent] for parent in member.parents(name)}
+        evidence = compare(fit, fit, self.parents, rival)
+        return evidence.decisive and evidence.z > LEAST_CLASS_Z
 
     def reason(self, a: str, b: str) -> str:
         """Why two variables are joined or not, by what one change to the best DAG would cost."""

@@ -1,6 +1,6 @@
 """An interval for a learned graph, which covers the search, the orientation and the sample.
 
-It is the least interval that holds three things:
+It is the least interval that holds four things:
 
 - The middle of the effects over the resampled graphs, each with its sampling error. Within one
   graph's class no orientation is likelier, so its lowest effect counts towards the lower end and
@@ -9,6 +9,8 @@ It is the least interval that holds three things:
   the search missed a weak edge from one of them to the outcome.
 - If the search found no edge between treatment and outcome, the effects when it is made to keep
   one. A confounder's path can cancel that edge, and then every resample misses it too.
+- If it put the outcome first and the data cannot rule out the reverse, the first two again
+  with that edge required. Halves show fewer weak edges, so all may prefer the same wrong order.
 """
 
 from collections import Counter
@@ -38,6 +40,7 @@ if TYPE_CHECKING:
     from whyfore.discovery.result import Discovery
 
 RESAMPLES, DRAWS = 50, 2000
+REVERSED_RESAMPLES = 10
 _POINTS = 400
 
 Readings = Sequence[Sequence[Reading]]  # for each possibility, each case's reading
@@ -56,18 +59,17 @@ def doubt_of(
     main: Sequence[Possibility],
     jobs: int | None,
     supposed: tuple[str, str] | None = None,
+    reversal: Graph | None = None,
 ) -> Doubt:
-    """`main` holds the possibilities of `graph`: the learned one, with any edge `supposed`."""
+    """`main` holds the possibilities of `graph`: the learned one, with any edge `supposed`.
+
+    `reversal` is the rival in which the treatment comes first, if the data leave that open.
+    """
     level, seed = answerer.level or 0, answerer.data.seed
     graphs = Counter(discovery.graphs or discovery.resample(RESAMPLES, seed=seed, jobs=jobs))
     if supposed:  # a graph with no such path says nothing about the effect along it
         graphs = Counter(g for g in graphs.elements() if has_path(_as_used(answerer, g), *supposed))
-    drawn: list[tuple[Readings, int]] = []
-    with task("Estimating in each graph", len(graphs)) as work:
-        for other, times in graphs.items():
-            if readings := _identified(answerer, other, path=supposed):
-                drawn.append((readings, times))
-            work.advance()
+    groups = [drawn := _in_each(answerer, graphs, supposed)]
     total, usable = graphs.total(), sum(times for _, times in drawn)
     told = f"The interval covers the search, over {counted(total, 'drawn graph')}, as well."
     notes = [Note("search-covered", told)] if total else []
@@ -84,12 +86,26 @@ def doubt_of(
                 f"interval also covers the answer with that edge, {span(reach)}."
             )
             notes.append(Note("absent-edge-covered", told, (cause, effect)))
+    unbounded = False
+    if reversal is not None:
+        pair = answerer.question.treatments[0], answerer.question.outcomes[0]
+        turned = [*_identified(answerer, reversal), *_identified(answerer, reversal, CAUTIOUS)]
+        rivals, unbounded = rivals + turned, not turned
+        with suppress(WhyforeError):  # half of the rows may be too few
+            times = min(total, REVERSED_RESAMPLES)
+            again = discovery.resample(times, seed=seed, jobs=jobs, required=[pair])
+            groups.append(_in_each(answerer, Counter(again), pair))
+        so = "the interval also covers that case" if turned else "there is no interval"
+        told = f"The data cannot rule out {pair[0]} -> {pair[1]}, so {so}."
+        notes.append(Note("reversal-covered", told, pair))
     intervals = []
     for case in range(len(answerer.question.cases)):
         spans = [merged([readings[case] for readings in rivals]).interval]
-        known = [([one[case] for one in readings], times) for readings, times in drawn]
-        known = [pair for pair in known if all(one.interval for one in pair[0])]
-        intervals.append(hull(spans + ([_middle(known, level)] if known else [])))
+        for group in groups:
+            known = [([one[case] for one in readings], times) for readings, times in group]
+            known = [entry for entry in known if all(one.interval for one in entry[0])]
+            spans += [_middle(known, level)] if known else []
+        intervals.append(None if unbounded else hull(spans))
     single = len(intervals) == 1 and drawn
     return Doubt(intervals, _draws(drawn, level, seed) if single else (), notes)
 
@@ -127,6 +143,19 @@ def _identified(
         found = [one for one in found if not path or has_path(one.graph, *path)]
         return [one.answer.readings for one in found if one.answer.identified]
     return []
+
+
+def _in_each(
+    answerer: Answerer, graphs: Counter[Graph], path: tuple[str, str] | None
+) -> list[tuple[Readings, int]]:
+    """The answers in each graph that has any, and how often it was drawn."""
+    drawn = []
+    with task("Estimating in each graph", len(graphs)) as work:
+        for graph, times in graphs.items():
+            if readings := _identified(answerer, graph, path=path):
+                drawn.append((readings, times))
+            work.advance()
+    return drawn
 
 
 def _with_edges_kept(

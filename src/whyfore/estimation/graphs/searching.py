@@ -26,8 +26,8 @@ def search_for(
 
 
 def _resamples_for(table: Table) -> int:
-    """Fewer for a larger table, on which each takes longer."""
+    """Fewer for a larger table, on which each takes longer. One graph in 20 still moves a tail."""
     width = len(table.columns)
     if width > 2_000:
         return 10
-    return 20 if width > 200 or width * len(table.frame) > 10**6 else 50
+    return 20 if width > 200 or width * len(table.frame) > 10**5 else 50

@@ -32,6 +32,8 @@ class Ordered(NamedTuple):
     Attributes:
         supposed: the edge that the graph has and the learned one lacks, if any.
         fields: those of the `Estimate` that this changes.
+        reversal: the graph in which the treatment comes first, if the learned one has it come
+            second and the data cannot decide between the two.
     """
 
     graph: Graph
@@ -39,6 +41,7 @@ class Ordered(NamedTuple):
     supposed: tuple[str, str] | None
     fields: dict[str, Any]
     notes: list[Note]
+    reversal: Graph | None = None
 
 
 def in_time_order(
@@ -53,6 +56,8 @@ def in_time_order(
     if idle and (backwards or y not in graph.adjacent(x)):
         with suppress(WhyforeError):  # the knowledge may rule the edge out, and then 0 stands
             rival = with_edge(answerer, discovery, pair)
+            if backwards and discovery.leaves_open(rival):
+                ordered = ordered._replace(reversal=rival)
             kept = [with_bounds(answerer, one) for one in possibilities(answerer, rival)]
             if backwards:
                 ordered = ordered._replace(fields=_reversed(x, y, kept))

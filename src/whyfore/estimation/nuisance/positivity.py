@@ -9,9 +9,11 @@ from whyfore.core.errors import WhyforeError
 from whyfore.core.notes import Note
 from whyfore.estimation.rows.data import Values, spelt
 from whyfore.estimation.study import Study
+from whyfore.stats.regression.ridge import FREE, Ridge, logistic
 
 _LARGE, _NOTICEABLE = 0.05, 0.01  # shares of the population
 _CHANCE = 1e-3
+_RARE = 0.05  # no lower propensity score excuses a stratum, so a very full one is always refused
 _CROSSING = 0.15  # of an arm, on the other arm's side of a threshold
 _JUMP, _NEIGHBOURS = 0.6, 15  # in an arm's share, between at least so many rows on each side
 
@@ -50,22 +52,27 @@ def missing_stratum(
     """
     discrete = [name for name in covariates if study.data.labels(name)]
     member = require_arm(study, arm)
-    rarity = math.log1p(-min(study.counts @ member / study.counts.sum(), 1 - 1e-12))
+    overall = min(study.counts @ member / study.counts.sum(), 1 - 1e-12)
     small, draws = None, study.assignments(member)
     for names in [[name] for name in discrete] + [discrete] * (len(discrete) > 1):
         strata = study.strata(names)
         shares = np.bincount(strata, study.weights * population) / (study.weights @ population)
         lacking = np.where(np.bincount(strata, member) == 0, shares, 0)
-        if lacking[worst := lacking.argmax()] == 0:
+        if not lacking.any():
             continue
-        rows = strata == worst
+        sizes, least = np.bincount(strata, draws), math.log(_CHANCE / np.count_nonzero(shares))
+        telling = (lacking >= _NOTICEABLE) & (sizes * math.log1p(-overall) < least)
+        if telling.any() and len(names) > 1:
+            scores = _main_effects(study, names, strata, member, draws)
+            telling &= sizes * np.log1p(-scores.clip(min(_RARE, overall), overall)) < least
+        tabular = len(discrete) == len(covariates)
+        refused = telling | (tabular & (lacking >= _LARGE))
+        rows = strata == (lacking * refused if refused.any() else lacking).argmax()
         labels = (
             (name, study.data.labels(name)[int(study.values(name)[rows][0])]) for name in names
         )
         sentence = f"No row with {spelt(labels)} has {spelt(arm)}"
-        telling = rarity * draws[rows].sum() < math.log(_CHANCE / np.count_nonzero(shares))
-        tabular = len(discrete) == len(covariates)
-        if shares[worst] >= (_NOTICEABLE if telling else _LARGE if tabular else math.inf):
+        if refused.any():
             raise PositivityViolation(
                 f"{sentence}, so positivity fails: the data hold no comparison in that stratum; "
                 "bring such rows, or ask about a subgroup without it."
@@ -76,6 +83,23 @@ def missing_stratum(
             told = f"{sentence}; such small strata borrow from similar ones."
             small = small or Note("sparse-stratum", told, [*names, *dict(arm)])
     return small
+
+
+def _main_effects(
+    study: Study, names: Sequence[str], strata: np.ndarray, member: np.ndarray, draws: np.ndarray
+) -> np.ndarray:
+    """Each stratum's propensity score, by a logistic regression with no interaction.
+
+    Ordinary confounders add up to a low score in some strata, which chance then empties.
+    """
+    sizes, first = np.bincount(strata, draws), np.unique(strata, return_index=True)[1]
+    fit = Ridge(np.bincount(strata, draws * member) / sizes, sizes, binary=True)
+    for name in names:
+        codes = study.values(name)[first].astype(np.intp)
+        common = np.flatnonzero(np.bincount(codes, sizes) >= _NOTICEABLE * sizes.sum())
+        fit.add(1.0 * (common[:, None] == codes), [FREE] * len(common), [1.0] * len(common))
+    fit.solve(0.1)
+    return logistic(fit.coefficients @ fit.design)
 
 
 def evident_threshold(scores: np.ndarray, member: np.ndarray) -> tuple[float, float] | None:

@@ -310,7 +310,7 @@ def extend(
         parent = family[work.picks[MADE_OF, made ^ 1] // 3]
         if not terms.widths[parent]:
             curves = work.counting[terms.starts[parent] : terms.starts[parent + 1]]
-            pooled = _pool_curve_products(work, weights, factor, curves, pooled, residuals, least)
+            pooled = _pool_curve_products(work, weights, factor, curves, pooled, residuals, price)
     for at in range(3, 3 * family[0]):
         if work.picks[FACTORS, at]:
             factor = work.terms[work.picks[FACTORS, at]]

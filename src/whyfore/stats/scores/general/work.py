@@ -7,7 +7,7 @@ import numpy as np
 from whyfore.stats.scores.general.terms import MAX_BINS, MOST_UNORDERED, Terms
 from whyfore.stats.scores.protocol import Request
 
-MAX_PARENTS, MAX_BUILT, MAX_EXTRA, MAX_PARAMETERS, MAX_CELLS, BINS = 24, 52, 24, 130, 2**16, 576
+MAX_PARENTS, MAX_BUILT, MAX_EXTRA, MAX_PARAMETERS, MAX_CELLS, BINS = 24, 40, 24, 130, 2**16, 576
 # Rows of `Work.lines`
 RESIDUAL, STANDARD, LOG_SPREAD, WEIGHTS, SPREAD, LOGS, BEST_LOGS, TEMP, SPARE, MEAN = range(10)
 # Items of `Work.state`. The last five describe the best fit so far.
