@@ -21,7 +21,7 @@ from whyfore.estimation.inputs import as_one_table, graph_for, require_columns
 from whyfore.estimation.result import Estimate
 from whyfore.estimation.rows.clusters import cluster_column
 from whyfore.estimation.rows.units import adjusts_for_unit, without_roles
-from whyfore.estimation.sources.reading import without_cell_counts
+from whyfore.estimation.sources.notes import without_cell_counts
 from whyfore.estimation.sources.stacking import tables_in
 from whyfore.graph.formats.dagitty import quoted
 from whyfore.graph.formats.drawing import svg

@@ -49,13 +49,8 @@ from whyfore.estimation.question import doses_in, numbered_arms, pose
 from whyfore.estimation.result import Estimate
 from whyfore.estimation.rows.clusters import cluster_column
 from whyfore.estimation.rows.data import Data, unused_model_notes
-from whyfore.estimation.sources.reading import (
-    source_notes,
-    unrandomised_hint,
-    with_sources,
-    without_cell_counts,
-    without_direct_role,
-)
+from whyfore.estimation.sources.notes import source_notes, unrandomised_hint, without_cell_counts
+from whyfore.estimation.sources.reading import with_sources, without_direct_role
 from whyfore.graph.graph import Graph, require_graph
 from whyfore.graph.instruments import instruments
 from whyfore.graph.window import is_window

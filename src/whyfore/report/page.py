@@ -239,5 +239,5 @@ def _cell(value: Any, column: str) -> str:
     if math.isnan(value):
         return ""
     if column == "p value":
-        return f"{value:.4f}" if value >= 1e-4 else "< 0.0001"
+        return probability(value)
     return f"{value:.2f}" if column.endswith(("strength", "probability")) else figure(value)

@@ -39,3 +39,9 @@ def standardised(values: np.ndarray, counts: np.ndarray | None = None) -> np.nda
     scores = values - centre
     scores /= np.where(deviation > 0, deviation, np.inf)
     return scores
+
+
+def whitening(covariance: np.ndarray, least: float) -> np.ndarray:
+    """What makes variables orthonormal, less the directions with at most `least` variance."""
+    variances, axes = np.linalg.eigh(covariance)
+    return axes[:, variances > least] / np.sqrt(variances[variances > least])

@@ -22,7 +22,9 @@ from whyfore.stats.missing import complete_rows
 from whyfore.stats.quantiles import quantiles
 from whyfore.stats.sample import Sample
 from whyfore.stats.splines import splines_for
+from whyfore.stats.standardising import whitening
 from whyfore.stats.strata import strata
+from whyfore.stats.thinning import random_rows
 
 MAX_CONSTRAINTS = 100
 _MOST_ROWS = 20_000
@@ -58,8 +60,7 @@ def verma_test(
     names = sorted(read.union(constraint[:2], constraint.given, constraint.fixed))
     columns = [*map(sample.names.index, names), *always]
     rows = np.flatnonzero(complete_rows(sample.values, columns))
-    if len(rows) > _MOST_ROWS:
-        rows = np.random.default_rng(0).choice(rows, _MOST_ROWS, replace=False)
+    rows = rows[random_rows(len(rows), _MOST_ROWS, 0)]
     table = _Rows(sample.values[:, columns][rows], sample.levels[columns], sample.weights[rows])
     if table.size < 5 * _ROWS_PER_TERM:
         return untestable(table.size)
@@ -215,8 +216,7 @@ def _whitening(terms: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """What makes the terms orthonormal, less the directions that the weights leave empty."""
     sizes = np.sqrt(np.abs(weights) @ terms**2)
     scale = np.divide(1, sizes, out=np.zeros_like(sizes), where=sizes > 1e-9)
-    spreads, axes = np.linalg.eigh(((terms * scale).T * weights) @ (terms * scale))
-    return scale[:, None] * axes[:, spreads > 1e-9] / np.sqrt(spreads[spreads > 1e-9])
+    return scale[:, None] * whitening(((terms * scale).T * weights) @ (terms * scale), 1e-9)
 
 
 def _left(targets: np.ndarray, terms: np.ndarray, weights: np.ndarray) -> np.ndarray:

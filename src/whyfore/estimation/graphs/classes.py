@@ -34,7 +34,7 @@ def orientations(
     if graph.kind in ("cpdag", "pdag"):
         found = _directed(graph, x, y, graph.locate(pivots))
     elif graph.kind == "pag" and len(x) == 1 and non_amenable_edge(graph, x, y):
-        found = _settled(graph, x[0], y)
+        found = _settled(graph, x[0])
     else:
         return [(graph, ())]
     graphs = []
@@ -85,7 +85,7 @@ def _nearest_to_outcome(pdag: Pdag, x: list[int], y: list[int]) -> list[tuple[in
     return []
 
 
-def _settled(graph: Graph, x: int, y: list[int]) -> Iterator[Supposed]:
+def _settled(graph: Graph, x: int) -> Iterator[Supposed]:
     """Each way to turn the circles at x into arrowheads and tails, with what follows from it."""
     shared, names = readings(graph).shared, graph.nodes
     circles = sorted((v for v, near, _ in shared.links(x) if near == CIRCLE), key=names.__getitem__)

@@ -10,6 +10,7 @@ from whyfore.estimation.efficient.plans import PRECISE
 from whyfore.estimation.graphs.classes import mediating, orientations
 from whyfore.estimation.inference.intervals import Reading
 from whyfore.graph.graph import Graph
+from whyfore.graph.primitives.kinds import STRUCTURE_KINDS
 
 
 class Possibility(NamedTuple):
@@ -45,7 +46,7 @@ def possibilities(answerer: Answerer, graph: Graph, style: str = PRECISE) -> lis
 
 def _with_factors(member: Graph, factors: Mapping[str, Sequence[str]]) -> Graph:
     """A DAG with its hidden factors drawn. A PAG allows for hidden causes as it is."""
-    if not factors or member.kind not in ("dag", "admg"):
+    if not factors or member.kind not in STRUCTURE_KINDS:
         return member
     edges = [(name, "->", child) for name in factors for child in factors[name]]
     nodes, latent = [*member.nodes, *factors], [*member.latent, *factors]

@@ -9,12 +9,13 @@ from whyfore.estimation.efficient.targets import names_of
 from whyfore.estimation.graphs.possible import Possibility
 from whyfore.estimation.rows.data import Data
 from whyfore.graph.optimal import efficient_set
+from whyfore.graph.primitives.kinds import STRUCTURE_KINDS
 
 
 def unused_covariates(data: Data, found: Possibility) -> list[Note]:
     graph, uses = found.graph.marking(selected=()), found.answer.uses
     uses = tuple(use for use in uses if use[1].kind == ADJUSTMENT and use[1].treatments)
-    if not uses or graph.kind not in ("dag", "admg"):
+    if not uses or graph.kind not in STRUCTURE_KINDS:
         return []
     target, plan = uses[0]
     x, y, graph = plan.treatments, target.outcome.names, graph.cut(into=plan.randomised)

@@ -39,16 +39,37 @@ class Block(NamedTuple):
     curved: bool = False
 
 
-class Blocks:
-    """A sample's sums of products.
+class Sums(NamedTuple):
+    """A sample's sums of products, as the compiled functions take them.
 
-    `data`, for the compiled functions, holds: the Gram matrix; where each variable's features
-    start, and how many are tested; each feature's weight, and whether it is a curve; the incomplete
-    rows' features and counts; which of those rows each variable lacks, as starts and a list; and,
-    if there is room, the Gram matrix of each such list, with its place for each variable. Rows
-    that lack the same several variables, as when questions are skipped together, are kept apart:
-    last come each such pattern's Gram matrix, and for each variable a bit for each that lacks it.
+    Attributes:
+        gram: the features' Gram matrix.
+        starts, tested: where each variable's features start, and how many of them are tested.
+        weights, curves: each feature's weight, and whether it is a curve.
+        rows, counts: the incomplete rows' features, and their counts.
+        lacking, lacked: which of those rows each variable lacks, as starts in a list, and the list.
+        lost, places: if there is room, the Gram matrix of each such list, and each variable's.
+        skipped, bits: the Gram matrix of each pattern of variables that many rows lack together, as
+            skipped questions are; and for each variable, a bit for each pattern that lacks it.
     """
+
+    gram: np.ndarray
+    starts: np.ndarray
+    tested: np.ndarray
+    weights: np.ndarray
+    curves: np.ndarray
+    rows: np.ndarray
+    counts: np.ndarray
+    lacking: np.ndarray
+    lacked: np.ndarray
+    lost: np.ndarray
+    places: np.ndarray
+    skipped: np.ndarray
+    bits: np.ndarray
+
+
+class Blocks:
+    """Each variable's block of features, as `Sums`."""
 
     def __init__(self, sample: Sample, blocks: Sequence[Block]) -> None:
         starts = np.cumsum([1, *(block.width for block in blocks)])  # the first feature is 1
@@ -71,7 +92,7 @@ class Blocks:
             lost = np.array(parts).reshape(-1, *sums.shape)
         places = np.cumsum(sample.incomplete) - 1
         incomplete = rows, counts, *lacking, lost, places, skipped, bits
-        self.data = sums, starts, tested, weights, curves, *incomplete
+        self.data = Sums(sums, starts, tested, weights, curves, *incomplete)
 
     def figures(self, x: int, others: np.ndarray, given: Sequence[int] = ()) -> np.ndarray:
         """A row of an `Outcome`'s fields for x with each of the others."""
@@ -118,14 +139,14 @@ def _common_patterns(missing: np.ndarray) -> list[np.ndarray]:
 
 
 @kernel
-def workspace(data: tuple, variables: int) -> tuple:
+def workspace(data: Sums, variables: int) -> tuple:
     """Room for tests of up to so many variables. Each test reuses what it shares with the last.
 
     It holds: the Cholesky factor; its scales, and one row's features; the features in use; the
     last test's columns, where each ends, its numbers of columns and of rows dropped, and its
     patterns; and those rows, with how often to subtract each, and a tally for all.
     """
-    starts, rows, widest = data[1], len(data[6]), 1
+    starts, rows, widest = data.starts, len(data.counts), 1
     for column in range(len(starts) - 1):
         widest = max(widest, starts[column + 1] - starts[column])
     size = 1 + variables * widest
@@ -135,7 +156,7 @@ def workspace(data: tuple, variables: int) -> tuple:
 
 
 @kernel
-def _test_each(data: tuple, columns: np.ndarray, others: np.ndarray, figures: np.ndarray) -> None:
+def _test_each(data: Sums, columns: np.ndarray, others: np.ndarray, figures: np.ndarray) -> None:
     work = workspace(data, len(columns))
     for place in range(len(others)):
         columns[-1] = others[place]
@@ -148,9 +169,9 @@ _fast = kernel(_nrt=False, no_cpython_wrapper=True, fastmath={"reassoc", "contra
 
 
 @_fast
-def block_test(data: tuple, work: tuple, columns: np.ndarray) -> tuple[float, ...]:
+def block_test(data: Sums, work: tuple, columns: np.ndarray) -> tuple[float, ...]:
     """An `Outcome`'s fields, then the number of features. The last two columns are x and y."""
-    sums, weights, curves = data[0], data[3], data[4]
+    sums, weights, curves = data.gram, data.weights, data.curves
     factor, scales, features, ends = work[0], work[1][0], work[2], work[3][1]
     first = _gather(data, work, columns)
     x, y, size = ends[len(columns) - 2], ends[len(columns) - 1], ends[len(columns)]
@@ -198,13 +219,13 @@ def _is_bent(sums: np.ndarray, curves: np.ndarray, own_x: np.ndarray, own_y: np.
 
 
 @_fast
-def _gather(data: tuple, work: tuple, columns: np.ndarray) -> int:
+def _gather(data: Sums, work: tuple, columns: np.ndarray) -> int:
     """Put the test's sums of products in `work`. Gives the first row that the last test lacks."""
-    sums, starts, tested, lacking = data[0], data[1], data[2], data[7]
+    sums, starts, tested, lacking = data.gram, data.starts, data.tested, data.lacking
     factor, features, last, ends, sizes = work[0], work[2], work[3][0], work[3][1], work[3][2]
     count, same, patterns = len(columns), 0, 0
     for column in columns:
-        patterns |= data[12][column]
+        patterns |= data.bits[column]
     fresh, sizes[2] = sizes[0] != count or sizes[2] != patterns, patterns
     while same < count - 1 and last[same] == columns[same]:
         same += 1
@@ -230,12 +251,12 @@ def _gather(data: tuple, work: tuple, columns: np.ndarray) -> int:
 
 
 @_fast
-def _list_incomplete(data: tuple, columns: np.ndarray, dropped: np.ndarray) -> int:
+def _list_incomplete(data: Sums, columns: np.ndarray, dropped: np.ndarray) -> int:
     """List the rows that lack any of the columns and must be taken singly. Gives how many.
 
     Where each column's rows are subtracted at once, a row that lacks several is added back.
     """
-    starts, rows, at_once = data[7], data[8], len(data[9]) > 0
+    starts, rows, at_once = data.lacking, data.lacked, len(data.lost) > 0
     found, times, tally, count, lacking = dropped[0], dropped[1], dropped[2], 0, 0
     for column in columns:
         lacking += starts[column + 1] > starts[column]
@@ -255,9 +276,10 @@ def _list_incomplete(data: tuple, columns: np.ndarray, dropped: np.ndarray) -> i
 
 @_fast
 def _subtract_incomplete(
-    data: tuple, work: tuple, columns: np.ndarray, first: int, size: int
+    data: Sums, work: tuple, columns: np.ndarray, first: int, size: int
 ) -> None:
-    rows, counts, lacking, _, lost, places, skipped, _ = data[5:]
+    rows, counts, lacking = data.rows, data.counts, data.lacking
+    lost, places, skipped = data.lost, data.places, data.skipped
     factor, line, features, dropped = work[0], work[1][1], work[2], work[4]
     for column in columns:
         if len(lost) and lacking[column + 1] > lacking[column]:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from whyfore.stats.regression.ridge import Ridge
+from whyfore.stats.standardising import whitening
 
 _POWERS = 6
 _DAMPING = 1e-4  # lines that the fit nearly holds already would only magnify rounding
@@ -59,9 +60,8 @@ class IndexFinder:
     @cached_property
     def _whitening(self) -> np.ndarray:
         shares = self.ridge.weights / self.ridge.size
-        variances, axes = np.linalg.eigh((self.lines * shares) @ self.lines.T)
-        kept = variances > 1e-9 * variances[-1]
-        return axes[:, kept] / np.sqrt(variances[kept])
+        covariance = (self.lines * shares) @ self.lines.T
+        return whitening(covariance, 1e-9 * covariance.trace())
 
     def _guesses(self, plain: _Trial, pulls: np.ndarray, least: float) -> list[np.ndarray]:
         """Directions for an even curve (principal Hessian directions), and one for an odd curve.
