@@ -43,16 +43,26 @@ def measure(
     contestant: Contestant, *arguments: Any, repeats: int = 1, warm: bool = False, cores: int = 1
 ) -> Measure:
     """Time a contestant. With `warm`, one untimed call first loads its code and caches."""
+    return alone(_run, contestant, arguments, repeats, warm, cores=cores)
+
+
+def alone(function: Callable[..., Any], *arguments: Any, cores: int = 1) -> Any:
+    """Call a function in a fresh process, which has only so many cores."""
     os.environ.update({f"{library}_NUM_THREADS": str(cores) for library in _THREAD_LIMITS})
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_run, contestant, arguments, repeats, warm, cores).result()
+    pinned = 0, sorted(os.sched_getaffinity(0))[-cores:]
+    context = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(1, context, os.sched_setaffinity, pinned) as pool:
+        return pool.submit(function, *arguments).result()
 
 
-def _run(contestant: Contestant, arguments: tuple, repeats: int, warm: bool, cores: int) -> Measure:
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-cores:])
+def _run(contestant: Contestant, arguments: tuple, repeats: int, warm: bool) -> Measure:
     call, score = contestant(*arguments)
     if warm:
         call()
+    return timed(call, score, repeats)
+
+
+def timed(call: Callable[[], Any], score: Callable[[Any], Any] = bool, repeats: int = 1) -> Measure:
     gc.collect()  # or a sweep of the imports' objects, a tenth of a second, lands in the timing
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before, times = _megabytes("VmRSS"), []

@@ -1,4 +1,4 @@
-"""The coverage grid, with each study inside a cohort or beside a survey. About 6 minutes."""
+"""The coverage grid, with each study inside a cohort or beside a survey. About 15 minutes."""
 
 from collections.abc import Iterator
 

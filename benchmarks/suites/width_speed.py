@@ -5,7 +5,7 @@ import io
 import tempfile
 from pathlib import Path
 
-from benchmarks.harness import Results, duration, measure
+from benchmarks.harness import Results, alone, duration, timed
 from benchmarks.survey_data import OUTCOME, TREATMENT, survey
 
 ROWS, QUERY = 5_000, f"ATE({TREATMENT}, {OUTCOME})"
@@ -26,13 +26,13 @@ def calls(frame, graph, folder):
     def estimate(**options):
         return wf.estimate(frame, QUERY, None if options else graph, **options)
 
-    def discover(method, timed):
-        table = frame.assign(step=range(len(frame))) if timed else frame
-        flags = ["--method", method, *["--time", "step"] * timed]
-        source = str(folder / "series.csv") if timed else data
+    def discover(method, series):
+        table = frame.assign(step=range(len(frame))) if series else frame
+        flags = ["--method", method, *["--time", "step"] * series]
+        source = str(folder / "series.csv") if series else data
         return (
             lambda: (
-                wf.discover(wf.read_table(table, time="step") if timed else table, method).edges
+                wf.discover(wf.read_table(table, time="step") if series else table, method).edges
             ),
             ["discover", source, *flags],
         )
@@ -53,9 +53,9 @@ def calls(frame, graph, folder):
             lambda: wf.analyze(frame, QUERY, graph=graph).html(),
             ["analyze", data, QUERY, *drawn, *report],
         ),
-        "`analyze`, learning it": (
-            lambda: wf.analyze(frame, QUERY).html(),
-            ["analyze", data, QUERY, *report],
+        "`analyze`, learning it, 8 resamples": (
+            lambda: wf.analyze(frame, QUERY, resamples=8).html(),
+            ["analyze", data, QUERY, "--resamples", "8", *report],
         ),
         "`fit`": (lambda: wf.fit(frame, graph), None),
         "`attribute`": (lambda: wf.attribute(baseline, frame[-500:], OUTCOME, graph), None),
@@ -70,41 +70,52 @@ def calls(frame, graph, folder):
     }
 
 
-def prepared(label, rows, kind, command, folder):
+def prepared(label, rows, kind, folder):
+    """The call in Python, and by the command if any. `kind`: "numbers", "all" or "unlabelled"."""
     import whyfore as wf
     from whyfore.cli.app import main
 
     drawn = survey(rows, seed=2027)
-    frame = getattr(drawn, kind)
-    call, arguments = calls(frame, wf.Graph.from_edges(drawn.edges, list(frame)), folder)[label]
-    if command or label == "`read_table`":
+    frame = drawn.numbers if kind == "numbers" else drawn.frame
+    graph = wf.Graph.from_edges(drawn.edges, list(frame))
+    if kind == "unlabelled":
+        frame = frame[[name for name in frame if drawn.kinds[name] != "label"]]
+    call, arguments = calls(frame, graph, folder)[label]
+    if rows <= ROWS or label == "`read_table`":
         frame.to_csv(folder / "rows.csv", index=False)
         frame.assign(step=range(rows)).to_csv(folder / "series.csv", index=False)
 
-    def quietly():
+    def command():
         with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-            if main(arguments):
-                raise wf.WhyforeError("refused")
+            assert not main(arguments)
 
-    return (quietly if arguments else None) if command else call
+    return call, command if arguments else None
 
 
-def contestant(label, rows, kind, command):
-    """Its accuracy figure says whether it ran: a method may refuse such a table."""
+def row(label):
     import whyfore as wf
 
-    folder = tempfile.TemporaryDirectory()
-
-    def attempt(call):
+    # A small table loads the code. JAX compiles for each shape, so its times include that.
+    with tempfile.TemporaryDirectory() as name:
+        folder, kind = Path(name), "all"
         try:
-            return call is not None and (call(), folder) is not None
+            prepared(label, ROWS // 10, kind, folder)[0]()
         except wf.WhyforeError:
-            return False
-
-    warm = ROWS if label.strip("`") in NEURAL.split() else ROWS // 10  # JAX compiles for each shape
-    attempt(prepared(label, warm, kind, command, Path(folder.name)))
-    call = prepared(label, rows, kind, command, Path(folder.name))
-    return lambda: attempt(call), bool
+            kind = "unlabelled"
+        prepared(label, ROWS // 10, "numbers", folder)[0]()
+        plain = timed(prepared(label, ROWS, "numbers", folder)[0], id).seconds
+        usual, *command = (
+            timed(one, id).seconds for one in prepared(label, ROWS, kind, folder) if one
+        )
+        large = timed(prepared(label, 10 * ROWS, kind, folder)[0], id)
+    return [
+        label + " †" * (kind != "all"),
+        duration(plain),
+        f"{duration(usual)} ({usual / plain:.1f}×)",
+        "".join(map(duration, command)),
+        f"{duration(large.seconds)} ({large.seconds / usual:.1f}×)",
+        f"{large.total_megabytes:,.0f} MB",
+    ]
 
 
 def labels():
@@ -115,30 +126,5 @@ def labels():
 
 
 def run():
-    rows = []
-    for label in labels():
-        plain, usual = (measure(contestant, label, ROWS, k, False) for k in ("numbers", "frame"))
-        if not usual.accuracy:
-            rows.append([label, duration(plain.seconds), "refused", "", "", "", ""])
-            continue
-        command = measure(contestant, label, ROWS, "frame", True)
-        large = measure(contestant, label, 10 * ROWS, "frame", False)
-        rows.append(
-            [
-                label,
-                duration(plain.seconds),
-                f"{duration(usual.seconds)} ({usual.seconds / plain.seconds:.1f}×)",
-                duration(command.seconds) if command.accuracy else "",
-                f"{duration(large.seconds)} ({large.seconds / usual.seconds:.1f}×)",
-                f"{large.total_megabytes:,.0f} MB",
-            ]
-        )
-    header = [
-        "call",
-        "complete numbers",
-        "survey",
-        "by the command",
-        "ten times the rows",
-        "its peak",
-    ]
-    yield Results("width", header, [row[: len(header)] for row in rows])
+    header = ["call", "complete numbers", "survey", "by the command", "ten times the rows", "peak"]
+    yield Results("width", header, [alone(row, label) for label in labels()])
