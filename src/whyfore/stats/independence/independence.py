@@ -11,7 +11,7 @@ from whyfore.core.notes import Note
 from whyfore.core.options import verb
 from whyfore.core.results import Result
 from whyfore.stats.independence.choice import make_test
-from whyfore.stats.independence.testing import Outcome
+from whyfore.stats.independence.testing import DOUBTFUL, Outcome
 from whyfore.stats.missing import complete_rows, incomplete
 from whyfore.stats.sample import Sample
 from whyfore.table.duplicates import counted_once
@@ -75,7 +75,7 @@ def independence(
     table = read_table(data, columns=names)
     table, repeated = counted_once(table)
     sample = Sample.from_table(table, names)
-    chosen = make_test(sample, test, seed, confirm_below=0.2)
+    chosen = make_test(sample, test, seed, confirm_below=DOUBTFUL)
     if sample.clusters is not None and sample.clusters.any():
         from whyfore.stats.independence.clustered import Clustered
 

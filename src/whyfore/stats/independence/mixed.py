@@ -18,7 +18,7 @@ from scipy.sparse import csr_array
 from whyfore.stats.features import coordinates, kernel_factor
 from whyfore.stats.independence.choice import make_test
 from whyfore.stats.independence.residuals import residual_test
-from whyfore.stats.independence.testing import IndependenceTest, Outcome, untestable
+from whyfore.stats.independence.testing import DOUBTFUL, IndependenceTest, Outcome, untestable
 from whyfore.stats.sample import Sample
 from whyfore.stats.smoothing import Smoother
 from whyfore.stats.splines import splines_for
@@ -67,7 +67,8 @@ class Mixed(IndependenceTest):
         """The test again on ever more terms, for as long as they explain the dependence away."""
         for terms in _MORE_TERMS:
             before, outcome = outcome, self.by_regression(x, y, given, terms)
-            if abs(outcome.effect_size) > _STILL_FALLING * abs(before.effect_size):
+            stalled = abs(outcome.effect_size) >= _STILL_FALLING * abs(before.effect_size)
+            if stalled or outcome.p_value >= DOUBTFUL:
                 break
         return outcome
 

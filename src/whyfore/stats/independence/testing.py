@@ -12,6 +12,8 @@ from whyfore.core.progress import task
 from whyfore.stats.missing import complete_rows
 from whyfore.stats.sample import Sample
 
+DOUBTFUL = 0.2  # a p-value below this may come from too coarse a regression
+
 MAX_LEVELS = 1_000
 _REMEMBERED = 500_000
 _AT_ONCE = 24
