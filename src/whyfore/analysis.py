@@ -32,6 +32,7 @@ from whyfore.query.parser import parse_query
 from whyfore.query.syntax import variables
 from whyfore.report.findings import Findings
 from whyfore.report.saved import save_result
+from whyfore.report.threats import alarms
 from whyfore.table.pipes import rereadable
 from whyfore.table.raw import HEAD_ROWS, Opening
 from whyfore.table.reading import column_names, read_table
@@ -96,6 +97,10 @@ class Analysis(Result):
         from whyfore.report.methods import Methods
 
         return str(Methods(self._findings()))
+
+    def warnings(self) -> list[str]:
+        """What the estimate's diagnostics hold against it. `check` has the tests of the graph."""
+        return alarms(self._findings()._replace(check=None))
 
     def _findings(self) -> Findings:
         parts = self.graph, self.check, self.discovery, self.estimate, self.notes, self.table

@@ -43,6 +43,17 @@ def test_a_bad_or_oversized_table_is_refused_in_place(bench):
     expect(bench.page.locator("#panel")).to_contain_text("2 rows")
 
 
+def test_a_file_that_is_refused_for_its_encoding_can_be_given_one(bench, tmp_path):
+    (path := tmp_path / "old.csv").write_bytes("âge,durée\n1,2\n3,5\n".encode("cp500"))
+    bench.tab("Data")
+    with bench.page.expect_file_chooser() as chooser:
+        bench.page.locator(".dropzone:visible").click()
+    chooser.value.set_files(path)
+    bench.page.locator("form").get_by_label("Encoding").fill("cp500")
+    bench.keys("Enter")
+    expect(bench.page.locator("#audit")).to_contain_text("durée")
+
+
 def test_discovery_gives_probabilities_and_honours_knowledge(bench, tmp_path, monkeypatch):
     bench.example("Sachs")
     page = bench.page
@@ -103,6 +114,10 @@ def test_a_time_series_is_learned_once_its_clock_is_named(bench):
     expect(bench.page.locator("#learned table")).to_contain_text(
         "rain(t-2) → river(t)", timeout=LONG
     )
+    bench.tab("Estimate")
+    for role, name in ("Treatment", "rain(t-2)"), ("Outcome", "river(t)"):
+        bench.page.get_by_label(role, exact=True).select_option(label=name)
+    expect(bench.query).to_have_value("ATE(rain(t-2), river(t))")
 
 
 def test_simpsons_table_is_estimated_and_its_report_downloaded(bench):

@@ -231,3 +231,12 @@ def test_the_command_refuses_in_a_sentence(capsys, monkeypatch, tmp_path):
     monkeypatch.setattr(serve_command, "find_spec", lambda _: None)
     assert main(["serve"]) == 2
     assert 'pip install ".[web]"' in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("role", ["causes", "proxies"])
+def test_a_large_graph_lists_its_instruments_whether_or_not_they_are_ancestors(client, role):
+    edges = [f"Z{n} -> X" if role == "causes" else f"W -> Z{n}" for n in range(40)]
+    source = "; ".join([*edges, "W -> X -> Y; X <-> Y; X [exposure]; Y [outcome]; W [latent]"])
+    found = call(client, "detours", source=source)["instruments"]
+    assert found["more"] and len(found["items"]) == 12
+    assert all(name[0] == "Z" and not given for name, given in found["items"])

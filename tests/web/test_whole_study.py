@@ -113,7 +113,8 @@ def test_a_duration_brings_a_horizon_and_the_risk_curves(study):
     study.set(table=study.table("t.csv", rows), query="ATE(arm, died)", design="randomised")
     assert study.offered()["duration"] == ["years"] and "horizon" not in study.offered()
     study.set(estimating={"duration": "years", "horizon": 2})
-    assert "had everyone been" in captions(study.answers(np.exp(-1) - np.exp(-0.5)))
+    found = study.answers(np.exp(-1) - np.exp(-0.5))
+    assert "had everyone been" in captions(found) and found["followUps"] == []
     # Where censoring cannot be allowed for, there is a refusal and no answer that ignores it.
     assert "leave" in study.end("estimate", design="parallel-trends")["error"]
 
@@ -146,7 +147,9 @@ def test_a_population_column_carries_a_trial_over(study, design):
     study.set(source="dag { S -> Z -> Y; X -> Y }", estimating={"adjust": ["Z"]})
     offers = call(study.client, "populations", **study.inputs)["populations"]
     assert offers == [["S=0", "S = 0"], ["S=1", "S = 1"]]
-    study.set(query="ATE(X, Y | S=0)").answers(studies.IN_SURVEY)
+    offered = study.set(query="ATE(X, Y | S=0)").answers(studies.IN_SURVEY)["followUps"]
+    for name in "effects", "policy", "refutation":
+        assert ("result" in study.end(name, followUp=name)) == (name in offered), name
 
 
 def test_regimes_and_tiers_direct_edges(study):

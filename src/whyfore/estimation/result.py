@@ -14,6 +14,7 @@ from whyfore.core.errors import (
     counted,
     listed,
     require_between,
+    require_choice,
     require_whole,
 )
 from whyfore.core.notes import Note
@@ -177,12 +178,7 @@ class Estimate(Result):
         require_whole("seed", seed)
         if self._refute:
             return self._refute(as_names(outcomes), as_names(exposures), alpha)
-        if self._source is None:
-            raise WhyforeError(
-                "Refutation needs an answer from one causal structure; direct the open edges, "
-                "and estimate on that graph."
-            )
-        return self._source.refute(as_names(outcomes), as_names(exposures), alpha, seed)
+        return self._for("refute").refute(as_names(outcomes), as_names(exposures), alpha, seed)
 
     def effects(self, rows: Any = None) -> pd.DataFrame:
         """Each row's conditional average effect (CATE), as a frame of `effect`, `low` and `high`.
@@ -192,7 +188,7 @@ class Estimate(Result):
         Args:
             rows: new rows that have the covariates; by default, the table's own.
         """
-        return self._for_rows().conditional.frame(rows)
+        return self._for("effects").conditional.frame(rows)
 
     def heterogeneity(self, *, alpha: float = 0.05) -> "Heterogeneity":
         """Test whether the effect varies with the covariates, and find those that modify it.
@@ -201,7 +197,7 @@ class Estimate(Result):
             alpha: the probability of naming any modifier when the effect is constant.
         """
         require_between("alpha", alpha, 0, 1)
-        return self._for_rows().heterogeneity(alpha)
+        return self._for("heterogeneity").heterogeneity(alpha)
 
     def policy(
         self,
@@ -221,20 +217,37 @@ class Estimate(Result):
             lower_is_better: the outcome is a harm, so the gain is its fall.
             seed: for the split of the rows.
         """
-        return self._for_rows().policy(cost, depth, budget, lower_is_better, seed)
+        return self._for("policy").policy(cost, depth, budget, lower_is_better, seed)
 
-    def _for_rows(self) -> "Source":
+    def supports(self, method: str) -> bool:
+        """Whether `effects`, `heterogeneity`, `policy` or `refute` applies. Nothing is fitted."""
+        require_choice(method, ("effects", "heterogeneity", "policy", "refute"), "a method")
+        if method == "refute" and self._refute:
+            return True
+        try:
+            self._for(method)
+        except WhyforeError:
+            return False
+        return True
+
+    def _for(self, method: str) -> "Source":
+        if self._source is None and method == "refute":
+            raise WhyforeError(
+                "Refutation needs an answer from one causal structure; direct the open edges, "
+                "and estimate on that graph."
+            )
         if self._source is None:
             raise WhyforeError(
                 "Conditional effects need an answer by adjustment or an instrument, on one causal "
                 "structure; give `adjust`, or a graph with no open edges, such as deci's `.graph`."
             )
-        for note in self.notes:
+        for note in self.notes if method != "refute" else ():
             if note.code in ("weak-instrument", "instruments-disagree"):
                 raise WhyforeError(
                     f"{listed(note.variables)} cannot fix the average effect well, so still less "
                     "each row's; bring more rows, or a stronger and valid instrument."
                 )
+        self._source.require(method)
         return self._source
 
     @cached_property

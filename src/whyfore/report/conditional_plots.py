@@ -22,7 +22,8 @@ def effects_plot(found: Any) -> Chart:
     with chart(3.0) as axes:
         label = f"fitted effect, with its {100 * found.level:g}% interval"
         _band(axes, found.distribution, "effect", label)
-        axes.axhline(found.average, color=SECOND, linestyle="--", linewidth=1.2, label="average")
+        average = "average over these rows"
+        axes.axhline(found.average, color=SECOND, linestyle="--", linewidth=1.2, label=average)
         axes.set(xlabel=shortened(f"rows, in order of {found.contrast}", 90), ylabel="effect")
         return finished(axes, "Each row's conditional average effect, in rising order")
 

@@ -89,7 +89,7 @@ def forest(
         axes.set_xlim(limits)
         shown = level and any(row.interval for row in rows)
         within = f", with {100 * level:g}% intervals" if shown and level else ""
-        axes.set_xlabel(shortened(label, 56) + within)
+        axes.set_xlabel(shortened(label, 90 - len(within)) + within)
         words = [_in_words(row) for row in rows]
         if bounds:
             words[0] = span(bounds) + f"  ({words[0]})" * bool(rows[0].interval)

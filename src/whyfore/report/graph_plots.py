@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.dates import ConciseDateFormatter
 from matplotlib.figure import Figure
 
 from whyfore.estimation.figures import probability
@@ -202,5 +203,7 @@ def series_plot(table: Table) -> Figure | None:
         for axes, name in zip(panels.flat, names):
             axes.plot(times, rows[name], color=MAIN, linewidth=0.9)
             axes.set_title(shortened(name), loc="left", fontsize=9.5)
+        if times.dtype.kind == "M":
+            axes.xaxis.set_major_formatter(ConciseDateFormatter(axes.xaxis.get_major_locator()))
         axes.set_xlabel(table.time if dated else "row")
         return finished(axes, "The series")

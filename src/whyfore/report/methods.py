@@ -106,15 +106,21 @@ class Methods:
             return
         if paper == "g-formula":
             yield f"It was identified by the do-calculus{self._cite('calculus')}."
-        method = f"{estimate.method}{self._cite(paper)}".replace(") (", "; ")
+        method = estimate.method
+        if paper in _PAPERS:  # the citation names the authors
+            method = method.replace(f" ({_PAPERS[paper][0]})", "")
+        method = f"{method}{self._cite(paper)}".replace(") (", "; ")
         yield f"It was estimated from {estimate.rows:,} rows, using {method}."
+        if estimate.design and estimate.design.bandwidth:
+            yield f"The bandwidth was {estimate.design.details['Bandwidth']}."
         if estimate.adjustment:
             basis = (
                 ""
                 if self.found.stated
                 else f", chosen by the adjustment criterion{self._cite('adjustment')},"
             )
-            yield f"The covariates{basis} were {listed(estimate.adjustment, None)}."
+            noun, verb = ("covariates", "were") if estimate.adjustment[1:] else ("covariate", "was")
+            yield f"The {noun}{basis} {verb} {listed(estimate.adjustment, None)}."
         if estimate.adjustment and estimate._source:
             yield f"The nuisance models were {_nuisance_models(estimate)}."
         yield from self._missing(estimate)

@@ -61,6 +61,10 @@ class SavedResult(Result):
 
     heterogeneity = policy = treat = effects
 
+    def supports(self, method: str) -> bool:
+        """False, since each such method needs the rows."""
+        return False
+
     def derivation(self) -> str:
         """An identification's steps, as numbered lines of text."""
         from whyfore.identification.result import Identification

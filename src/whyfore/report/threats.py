@@ -15,7 +15,7 @@ _ALARMS = (
 _CAUTIONS = (
     *("absent-edge-supposed", "search-not-covered", "often-missing", "missing-stratum"),
     *("outliers", "duplicate-rows", "hidden-cause", "hidden-factor", "pooled-population"),
-    "trial-in-cohort",
+    *("trial-in-cohort", "change-point", "links-differ"),
 )
 
 
@@ -42,6 +42,8 @@ def cautions(found: Findings) -> Iterator[str]:
                 f"{estimate.sensitivity.robustness_value:.1%} of the residual variance of both "
                 "treatment and outcome (the robustness value)."
             )
+        elif estimate.design:
+            yield f"The data can test this only in part. {estimate.assumptions[0]}"
         elif estimate.treatments and (estimate.value is not None or estimate.frame is not None):
             yield "It rests on the assumptions listed below, which the data can test only in part."
         if found.discovery:

@@ -13,7 +13,6 @@ from whyfore.estimation.checking.check import Check
 from whyfore.estimation.figures import figure, span
 from whyfore.estimation.result import Estimate
 from whyfore.report import design_plots, estimate_plots, time_plots
-from whyfore.report.threats import alarms
 from whyfore.table.table import Table
 from whyfore.table.writing import csv_text
 from whyfore.web import causes, followups, shown
@@ -64,7 +63,7 @@ class Analyses:
         """`document` is the graph that the answer used, where that is not the learned one."""
         analysis, found = self._answered(inputs)
         used = found.graph if analysis.discovery and found.graph != analysis.graph else None
-        warnings = alarms(analysis._findings()._replace(check=None))  # the check has its own
+        warnings = analysis.warnings()
         return {
             "answer": worded(found.answer),
             **_headline(found),

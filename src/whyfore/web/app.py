@@ -18,6 +18,7 @@ from starlette.types import ASGIApp
 from whyfore.core.errors import WhyforeError
 from whyfore.core.progress import on_progress
 from whyfore.core.results import plain
+from whyfore.table.raw import Opening
 from whyfore.web import documents
 from whyfore.web.fields import Fields, Malformed
 from whyfore.web.files import Handed
@@ -41,15 +42,17 @@ def build_app(bench: Workbench, secret: str) -> ASGIApp:
 
         return endpoint
 
-    def receive(use: Callable[[Handed], Any]) -> Callable[[Request], Any]:
+    def receive(use: Callable[[Handed, Opening], Any]) -> Callable[[Request], Any]:
         async def endpoint(request: Request) -> Response:
             try:
-                name = request.query_params.get("name") or "upload"
+                told = request.query_params
+                name = told.get("name") or "upload"
+                opening = Opening(told.get("encoding"), told.get("sheet"))
                 with bench.files.arriving(name) as (stream, file):
                     async for chunk in request.stream():
                         stream.write(chunk)
                     stream.close()
-                    return await run_in_threadpool(_respond, lambda: use(file))
+                    return await run_in_threadpool(_respond, lambda: use(file, opening))
             except (ClientDisconnect, OSError):
                 return _json({"error": "The upload did not arrive whole; try it again."})
 
@@ -60,7 +63,7 @@ def build_app(bench: Workbench, secret: str) -> ASGIApp:
         Route("/theme.css", lambda _: FileResponse(_THEME)),
         Mount("/static", StaticFiles(directory=_STATIC)),
         Route(TABLE_UPLOAD, receive(bench.received), methods=["POST"]),
-        Route("/api/open", receive(documents.from_file), methods=["POST"]),
+        Route("/api/open", receive(lambda file, _: documents.from_file(file)), methods=["POST"]),
         Route("/api/download/{name}", dispatch(bench.downloads), methods=["POST"]),
         Route("/api/{name}", dispatch(bench.calls), methods=["POST"]),
     ]

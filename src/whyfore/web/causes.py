@@ -52,7 +52,10 @@ class Search:
         else:
             assert self.mask is not None
             found = attribute(table.take(~self.mask), table.take(self.mask), self.target, graph)
-        caption = "The contributions add up to the difference; the likeliest root cause is first."
+        caption = (
+            "The contributions add up to the difference. The likeliest root cause is first: z is "
+            "the evidence that a variable's own mechanism changed, in standard errors."
+        )
         return {
             "verdict": found.describe().splitlines()[0],
             "target": found.target,

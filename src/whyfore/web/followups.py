@@ -57,11 +57,9 @@ class FollowUp:
 
 
 def offered(estimate: Estimate) -> list[str]:
-    """Those that could apply. The library may still refuse one, and then says why."""
-    has_rows = estimate._source is not None and estimate.value is not None
-    varies = has_rows and estimate.adjustment != ()
-    refutable = has_rows or estimate._refute is not None
-    return ["effects", "policy"] * varies + ["refutation"] * refutable
+    """Those that apply. With no covariates, every row has the same effect."""
+    useful = {"refutation"} if estimate.adjustment == () else _KINDS
+    return [name for name in useful if estimate.supports(_KINDS[name][0])]
 
 
 def _beside(table: Table, columns: list[str], added: pd.DataFrame) -> pd.DataFrame:

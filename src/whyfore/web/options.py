@@ -15,6 +15,7 @@ from whyfore.discovery.methods import METHODS, is_temporal, learner
 from whyfore.estimation.designs.request import ASSUMPTIONS, CONTINUITY, PARALLEL_TRENDS
 from whyfore.estimation.designs.survival.follow_up import event_of
 from whyfore.estimation.figures import level
+from whyfore.graph.window import is_window
 from whyfore.query.parser import parse_query
 from whyfore.web.fields import Fields
 from whyfore.web.situation import (
@@ -177,6 +178,8 @@ def _has_sources(now: Situation) -> bool:
 
 def _controls(now: Situation) -> list[str]:
     """The columns that could be negative controls."""
+    if now.design == GRAPH and is_window(graph := now.inputs.graph()):
+        return [name for name in graph.observed if name not in now.asked]
     used = [*(_value(now, "adjust") or ()), _value(now, "duration"), _value(now, "running")]
     return [name for name in now.unasked if name not in used and name not in now.table.set_aside]
 

@@ -9,9 +9,8 @@ from typing import Any
 from whyfore.core.errors import WhyforeError, listed
 from whyfore.estimation.figures import figure
 from whyfore.query.notation import Text
-from whyfore.table.raw import HEAD_ROWS, Opening
+from whyfore.table.raw import Opening
 from whyfore.table.reading import column_names, read_table
-from whyfore.table.sources import read_raw
 from whyfore.table.table import Table
 from whyfore.web.fields import Fields
 from whyfore.web.files import Files, Handed
@@ -63,17 +62,19 @@ def _read(file: Handed, options: str) -> Table:
         return replace(read_table(path, **json.loads(options)), source=file.name)
 
 
-def described(file: Handed) -> dict[str, Any]:
+def described(file: Handed, opening: Opening | None = None) -> dict[str, Any]:
     """The study's `table`."""
+    opening = opening or Opening()
     with file.by_its_name() as path:
-        return {"key": file.key, "name": file.name, "header": column_names(path), "options": {}}
+        names = column_names(path, (), opening)
+    options = {name: value for name, value in opening._asdict().items() if value}
+    return {"key": file.key, "name": file.name, "header": names, "options": options}
 
 
 def header(source: Source) -> dict[str, Any]:
     """The columns, which another sheet or encoding may change."""
     opening = Opening(source.options.get("encoding"), source.options.get("sheet"))
-    with source.file.by_its_name() as path:
-        return {"header": column_names(read_raw(path, HEAD_ROWS, opening))}
+    return {"header": described(source.file, opening)["header"]}
 
 
 def regimes(inputs: Fields, files: Files) -> dict[str, Any]:

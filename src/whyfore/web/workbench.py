@@ -12,6 +12,7 @@ from typing import Any
 from whyfore.core.errors import WhyforeError, unknown_name
 from whyfore.core.files import is_file
 from whyfore.graph.graph import Graph
+from whyfore.table.raw import Opening
 from whyfore.web import (
     documents,
     examples,
@@ -110,11 +111,11 @@ class Workbench:
             "table": lambda fields: tables.Source.of(fields, self.files).file.path,
         }
 
-    def received(self, file: Handed) -> dict[str, Any]:
+    def received(self, file: Handed, opening: Opening) -> dict[str, Any]:
         """A dropped file, which is kept if it is a table."""
         if documents.holds_a_graph(file.path):
             return {"document": documents.from_file(file)}
-        table = tables.described(file)
+        table = tables.described(file, opening)
         return {"table": table | {"key": self.files.keep(file).key}}
 
     def _start(self, _: Fields) -> dict[str, Any]:

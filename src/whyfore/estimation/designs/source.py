@@ -1,6 +1,5 @@
 """What an estimate keeps when its design has already worked out the arms and the weights."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NoReturn
 
@@ -35,17 +34,13 @@ class Fixed(Source):
     def mediation(self) -> None:
         return None
 
-    @property
-    def conditional(self) -> NoReturn:
+    def require(self, method: str) -> NoReturn:
+        if method == "refute":
+            raise WhyforeError(
+                "Refutation is for an outcome measured once; to try a negative control here, "
+                "estimate again with it as the outcome."
+            )
         raise WhyforeError(
             "Conditional effects are for one treatment and an outcome that is measured once; to "
             "compare subgroups here, estimate on the rows of each."
-        )
-
-    def refute(
-        self, outcomes: Sequence[str], exposures: Sequence[str], alpha: float, seed: int
-    ) -> NoReturn:
-        raise WhyforeError(
-            "Refutation is for an outcome measured once; to try a negative control here, estimate "
-            "again with it as the outcome."
         )

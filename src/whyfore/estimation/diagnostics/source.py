@@ -84,6 +84,22 @@ class Source:
     def mediation(self) -> pd.DataFrame | None:
         return decomposition(self.data, self.question, self.graph, self.level)
 
+    def require(self, method: str) -> None:
+        """Refuse a method of the estimate that cannot apply, before anything is fitted."""
+        from whyfore.estimation.conditional.comparison import comparison_of
+
+        if method != "refute":
+            comparison_of(self.question, self.design)
+        elif self.design is None:
+            raise WhyforeError(
+                "Refutation needs the effect of one treatment on one outcome; ask for ATE(X, Y)."
+            )
+        if method == "policy" and self.data.sources:
+            raise WhyforeError(
+                "A policy's gain is measured on one population's rows; estimate on the study's "
+                "table alone, and apply its rule to the others with `treat`."
+            )
+
     @cached_property
     def conditional(self) -> "EffectModel":
         """The fits behind each row's effect, which are made once."""
@@ -100,11 +116,6 @@ class Source:
         from whyfore.estimation.conditional.policy import policy_of, require_options
 
         require_options(*options)
-        if self.data.sources:
-            raise WhyforeError(
-                "A policy's gain is measured on one population's rows; estimate on the study's "
-                "table alone, and apply its rule to the others with `treat`."
-            )
         return policy_of(self.conditional, *options)
 
     def refute(
@@ -112,10 +123,7 @@ class Source:
     ) -> Refutation:
         from whyfore.estimation.diagnostics.refutation import refute
 
-        if self.design is None:
-            raise WhyforeError(
-                "Refutation needs the effect of one treatment on one outcome; ask for ATE(X, Y)."
-            )
+        assert self.design is not None
         population = self.data.sources and self.data.sources.population
         graph = (
             self.graph.marking(latent={*self.graph.latent, population})

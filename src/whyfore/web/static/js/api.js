@@ -27,8 +27,9 @@ async function send(path, body) {
 
 export const call = (name, fields = {}) => send(name, JSON.stringify(fields));
 
-export async function upload(name, file, limit) {
-  if (file.size <= limit) return send(`${name}?name=${encodeURIComponent(file.name)}`, file);
+export async function upload(name, file, limit, options = {}) {
+  const query = new URLSearchParams({ name: file.name, ...options });
+  if (file.size <= limit) return send(`${name}?${query}`, file);
   return { error: `${file.name} is past the limit of ${limit >> 20} MB; use the command line.` };
 }
 

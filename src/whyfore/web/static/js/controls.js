@@ -17,9 +17,9 @@ const withoutBlanks = (options) =>
 const valuesOf = (group) => (group === "reading" ? state.table?.options : state[group]) ?? {};
 
 /** An option that is `undefined` is left to the library. */
-export function setOptions(group, patch) {
+export function setOptions(group, patch, how) {
   const options = withoutBlanks({ ...valuesOf(group), ...patch });
-  if (group !== "reading") commit({ [group]: options });
+  if (group !== "reading") commit({ [group]: options }, how);
   else if (OPENING.some((name) => name in patch)) reopen(options);
   else commit({ table: { ...state.table, options } });
 }
@@ -58,11 +58,16 @@ function readCodes(text) {
 
 // Each kind takes the option and a function that sets it, and gives {element, show(value)}.
 
+/** A number counts at each keystroke, so that no answer stands beside a value that it ignores. */
 function typed(tag, attributes, read, write = String) {
-  return ({ label, blank }, set) => {
+  return ({ label, blank, kind }, set) => {
     const input = h(tag, { spellcheck: false, ...attributes, placeholder: blank ?? "" });
-    input.onchange = () => set(input.value.trim() === "" ? undefined : read(input.value));
-    const show = (value) => (input.value = value === undefined ? "" : write(value));
+    const held = () => (input.value.trim() === "" ? undefined : read(input.value));
+    const typing = ["number", "value"].includes(kind);
+    input[typing ? "oninput" : "onchange"] = () => set(held(), { typing });
+    function show(value) {
+      if (!same(value, held())) input.value = value === undefined ? "" : write(value);
+    }
     return { element: field(label, input), show };
   };
 }
@@ -132,7 +137,7 @@ const KINDS = {
 /** One option's place. Its control is made anew only when its choices change. */
 function slot(option) {
   const [element, hasNewChoices] = [h(`div.option.${option.kind}`, { hidden: true }), differing()];
-  const set = (value) => setOptions(option.group, { [option.name]: value });
+  const set = (value, how) => setOptions(option.group, { [option.name]: value }, how);
   let [control, isNew] = [];
 
   function show(choices) {

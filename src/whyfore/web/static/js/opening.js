@@ -5,7 +5,7 @@ import { h, toast } from "./dom.js";
 import { open, opened } from "./drawing.js";
 import { commit } from "./history.js";
 import { setAside, switchTo } from "./keeping.js";
-import { BLANK, differing, state, update, watch } from "./state.js";
+import { BLANK, differing, same, state, update, watch } from "./state.js";
 import * as study from "./study.js";
 import { isStudyFile, openStudy } from "./studyfile.js";
 
@@ -31,21 +31,25 @@ export async function openGraph(file) {
 
 /** The table with the present one's options, if it has all of that one's columns. */
 export function fitted(table) {
-  if (table.key === state.table?.key) return { ...state.table, name: table.name };
+  const options = { ...state.table?.options, ...table.options };
+  const isSame = table.key === state.table?.key && same(options, state.table.options);
+  if (isSame) return { ...state.table, name: table.name };
   const fits = state.table?.header.every((name) => table.header.includes(name));
-  return fits ? { ...table, options: state.table.options } : null;
+  return fits ? { ...table, options } : null;
 }
 
-export async function openTable(file) {
+/** `opening` is the encoding or the sheet, for a file that was refused without it. */
+export async function openTable(file, opening) {
   const arrival = { name: file.name };
   const { tab } = state;
   update({ tab: "data", arrival });
-  const { error, table, document } = await upload("upload", file, state.setup.limits.table);
+  const limit = state.setup.limits.table;
+  const { error, table, document } = await upload("upload", file, limit, opening);
   // What belongs to a table of other columns cannot stay, so it is kept as a study of its own.
   const isAnother = table && state.table && !fitted(table);
   if (isAnother) await setAside();
   if (state.arrival !== arrival) return;
-  if (error) return update({ arrival: { ...arrival, error } });
+  if (error) return update({ arrival: { ...arrival, error, file: file.size <= limit && file } });
   if (document) return (update({ arrival: null, tab }), open(document));
   const fresh = isAnother ? OF_THE_TABLE.map((part) => [part, BLANK[part]]) : [];
   if (isAnother && study.design() !== "graph") fresh.push(["query", ""]);

@@ -83,7 +83,7 @@ export function markedEffect() {
   return isMarked ? `ATE(${spelt(exposure[0])}, ${spelt(outcome[0])})` : null;
 }
 
-const NAME = String.raw`\s*("(?:[^"\\]|\\.)*"|[^\s(),|=<>"]*)\s*`;
+const NAME = String.raw`\s*((?:"(?:[^"\\]|\\.)*"|[^\s(),|=<>"]*)(?:\(t(?:-\d+)?\))?)\s*`;
 const EFFECT = new RegExp(
   String.raw`^\s*(ATE|ETT|ATT|ATC|RR|OR|RMST)\(${NAME},${NAME}(?:\|([^()]*))?\)\s*$`,
 );
@@ -124,6 +124,8 @@ export const others = () => (state.others.length ? { others: state.others } : {}
 export function unusualRows() {
   const { attributing, unusual } = state;
   const { target, picking, mark, first } = attributing;
+  if (shown().timed)
+    return { blocked: "Root causes need a graph without lags; draw one in Draw.", empty: true };
   const picked = { value: mark, number: first, table: unusual }[picking] ?? null;
   if (target === undefined || picked === null)
     return { blocked: "Choose the variable to explain, and the unusual rows.", empty: true };

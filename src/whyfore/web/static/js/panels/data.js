@@ -10,6 +10,7 @@ import {
   bullets,
   button,
   counted,
+  field,
   folded,
   heading,
   iconButton,
@@ -55,6 +56,19 @@ export function dropzone() {
   );
 }
 
+/** A refused file can be sent again with what its refusal asks for. */
+function secondTry(file) {
+  const [name, label] = /\.xls[xm]?$/i.test(file.name)
+    ? ["sheet", "Sheet"]
+    : ["encoding", "Encoding"];
+  const input = h("input", { required: true, spellcheck: false });
+  const onsubmit = (event) => {
+    event.preventDefault();
+    openTable(file, { [name]: input.value.trim() });
+  };
+  return h("form.row.retry", { onsubmit }, field(label, input), h("button", "Read it again"));
+}
+
 function showArrival({ arrival: coming, table: file }) {
   const keep =
     coming?.error && file && button(`Keep ${file.name}`, () => update({ arrival: null }));
@@ -64,6 +78,7 @@ function showArrival({ arrival: coming, table: file }) {
   fill(
     arrival,
     reason,
+    coming?.file?.size > 0 && secondTry(coming.file),
     keep &&
       h(
         "div.row",

@@ -220,6 +220,7 @@ export function basisSwitch() {
 export default {
   id: "discover",
   label: "Discover",
+  wide: true,
   element: h(
     "div",
     heading("Learn a graph", "The table suggests edges; correct it with what you know."),

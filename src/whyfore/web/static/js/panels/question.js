@@ -55,14 +55,24 @@ function part(label, pairs, chosen = "", choose) {
   return field(label, h("select", { "aria-label": label, value: chosen, onchange }, options));
 }
 
+/** What a query can name, as [spelling, name]. On a time-series graph, that is a lagged node. */
+function askable() {
+  const paired = (names = [], spellings) => names.map((name, at) => [spellings[at], name]);
+  const columns = paired(state.audit?.variables, state.audit?.spellings);
+  const { graph, spellings, timed } = study.shown();
+  if (study.design() !== "graph" || !timed) return columns;
+  const sustained = state.table?.options.unit ? columns : [];
+  return [...sustained, ...paired(study.observed(graph), spellings)];
+}
+
 export function showQuestion() {
   const { search: _, attributing: __, estimating: ___, ...now } = situation();
   if (hasNewSituation(now)) askPopulations(state.table && now);
-  const { variables = [], spellings = [] } = state.audit ?? {};
+  const variables = askable();
   const asked = study.effect() ?? {};
   const kinds = measures(asked);
   if (!isNew([variables, asked, kinds, populations])) return;
-  const names = [["", "Choose…"], ...variables.map((name, at) => [spellings[at], name])];
+  const names = [["", "Choose…"], ...variables];
   // One variable cannot be both, so choosing the other's swaps them.
   const role = (label, own, other) =>
     part(label, names, asked[own], (name) => ({
