@@ -28,6 +28,6 @@ def search_for(
 def _resamples_for(table: Table) -> int:
     """Fewer for a larger table, on which each takes longer. One graph in 20 still moves a tail."""
     width = len(table.columns)
-    if width > 2_000:
+    if width > 2_000 or len(table.frame) > 40_000:
         return 10
     return 20 if width > 200 or width * len(table.frame) > 10**5 else 50
