@@ -17,7 +17,7 @@ import whyfore as wf
 from benchmarks.harness import Results, duration
 from whyfore.graph.adjustment import check_adjustment
 from whyfore.graph.paths import paths
-from whyfore.web.reasons import open_paths
+from whyfore.web.reasons import open_paths, some_instruments
 
 NODES, DEGREE, EDITS = 200, 3, 11
 
@@ -93,7 +93,7 @@ def edit_rows(page, graph, x, y):
         return [list(islice(wf.adjustment_sets(g, kind=k), 13)) for k in ("minimal", "optimal")]
 
     def detours(g):
-        return wf.instruments(g), list(islice(wf.frontdoor_sets(g), 4))
+        return some_instruments(g), list(islice(wf.frontdoor_sets(g), 4))
 
     def identified(g):
         return wf.identify(g, f"P({y} | do({x}))").typeset()

@@ -131,13 +131,13 @@ def detours(fields: Fields) -> dict[str, Any]:
     found = {"verma": _some(lambda: map(str, verma_constraints(graph)), MOST_SETS)}
     if (x := graph.roles["exposure"]) and (y := graph.roles["outcome"]):
         found["frontdoor"] = _some(lambda: frontdoor_sets(graph), MOST_FRONT_DOORS)
-        found["instruments"] = _some(lambda: _instruments(graph), MOST_SETS)
+        found["instruments"] = _some(lambda: some_instruments(graph), MOST_SETS)
         if (graph.descendants(x) & graph.ancestors(y)) - {*x, *y}:
             found["direct"] = _some(lambda: adjustment_sets(graph, effect="direct"), MOST_SETS)
     return found
 
 
-def _instruments(graph: Graph) -> Iterable[Any]:
+def some_instruments(graph: Graph) -> Iterable[Any]:
     """In a large graph the ancestors mostly fill the list, and the others take far longer."""
     if len(graph.nodes) > _LARGE:
         asked = {*graph.roles["exposure"], *graph.roles["outcome"]}
