@@ -15,6 +15,7 @@ from whyfore.discovery.temporal.preparation.series import prepare
 from whyfore.discovery.temporal.structural.calibration import link_terms
 
 SEEDS = range(50)
+FITTED = [family for family in FAMILIES if family != "telemetry"]  # which is held out
 
 
 def examples(family, seed):
@@ -38,6 +39,6 @@ def fitted(rows):
 
 
 if __name__ == "__main__":
-    found = [examples(family, seed) for family in FAMILIES for seed in SEEDS]
+    found = [examples(family, seed) for family in FITTED for seed in SEEDS]
     for name, part in zip(("LINK", "DIRECTION"), zip(*found)):
         print(name, fitted([row for rows in part for row in rows]).tolist())

@@ -293,6 +293,34 @@ def monitoring(rng: Rng, linked: bool):
     return np.column_stack([readings[rng.integers(6)](one) for one in values.T]), weights
 
 
+def telemetry(rng: Rng, linked: bool):
+    """Slow flows that pass almost whole down a pipeline within a step. They are read as gauges:
+    averaged over a window, polled less often than recorded, coarse, filling up, or disturbed by a
+    scheduled job."""
+    steps, width = int(rng.choice([300, 600, 1000])), int(rng.integers(6, 11))
+    size, joined, time = (steps + BURN_IN, width), _dag(rng, width, linked), np.arange(steps)
+    weights = np.zeros((2, width, width))
+    for source, target in np.argwhere(joined):
+        weights[int(rng.random() < 0.15), source, target] = rng.uniform(0.5, 1.1)
+    shocks = _uneven_shocks(rng, size) * _volatility(rng, size) ** rng.uniform(0, 1, width)
+    memory = 1 - np.exp(rng.uniform(-4.5, -1, width))
+    own = np.column_stack([lfilter([1], [1, -a], one) for a, one in zip(memory, shocks.T)])
+    values = _run(weights, own * np.where(joined.any(axis=0), rng.uniform(0.3, 1, width), 1))
+    values += rng.normal(size=values.shape) * rng.uniform(0, 0.8, width)
+    values = (values - values.mean(axis=0)) / values.std(axis=0)
+    span = rng.choice([3, 5, 10])
+    readings = [
+        lambda x: x,
+        lambda x: np.exp(0.5 * x),
+        lambda x: lfilter(np.ones(span), [span], x),
+        lambda x: x[time - time % rng.integers(2, 6)],
+        lambda x: np.round(np.maximum(2 * x, -1)),
+        lambda x: lfilter([1], [1, -rng.uniform(0.9, 1)], x),
+        lambda x: x + (time % rng.choice([10, 15, 30]) == 0) * rng.exponential(0.5, steps),
+    ]
+    return np.column_stack([readings[rng.integers(7)](one) for one in values.T]), weights
+
+
 def walks(rng: Rng, linked: bool):
     """Random walks whose changes are linked."""
     values, weights = linear(rng, linked)
@@ -318,4 +346,5 @@ FAMILIES: dict[str, Callable[[Rng, bool], tuple[np.ndarray, np.ndarray]]] = {
     "imaging": imaging,
     "genes": genes,
     "monitoring": monitoring,
+    "telemetry": telemetry,
 }

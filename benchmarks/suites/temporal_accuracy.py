@@ -16,6 +16,7 @@ from benchmarks.series_peers import Edge, edges_of, f1, tigramite, var_lingam
 
 FOLDERS = ["rivers", "it-monitoring", "netsim", "finance", "dream3"]
 SEEDS, INDEPENDENT_SEEDS = range(1000, 1010), range(1000, 1100)  # the settings were fitted below
+CLOSE = dict.fromkeys(["short", "counts", "binary"], range(1000, 1030))  # ten cannot rank these
 CONTESTANTS = [
     "`auto`",
     "Tigramite's PCMCI",
@@ -67,9 +68,10 @@ def means(scores: list[list[float]]) -> list[str]:
 
 
 def family_row(family: str) -> list[object]:
+    seeds = CLOSE.get(family, SEEDS)
     scores = [
         [f1(our_arrows(frame), truth), *peer_scores(frame, truth, max_lag, family == "market")]
-        for frame, truth, max_lag in (simulate(family, seed) for seed in SEEDS)
+        for frame, truth, max_lag in (simulate(family, seed) for seed in seeds)
     ]
     false = [bool(our_arrows(simulate(family, seed, False).frame)) for seed in INDEPENDENT_SEEDS]
     return [family, *means(scores), f"{np.mean(false):.0%}"]

@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 
 import whyfore as wf
 from benchmarks.series_families import simulate
@@ -113,3 +114,18 @@ def test_missing_values_give_no_direction():
         data = systems.simulate(systems.weights_of(2, {(0, 1, 0): 1}), 600, seed)
         holed = data.mask(np.random.default_rng(seed).random(data.shape) < 0.3)
         assert ("A(t)", "--", "B(t)") in wf.discover(holed, max_lag=1).graph.edges
+
+
+def test_skipped_steps_do_not_hide_a_link_at_a_usual_lag():
+    data = systems.simulate(systems.weights_of(2, {(0, 1, 4): 0.5}), 800).assign(step=range(800))
+    assert cross_links(discovered(data.sample(frac=0.93, random_state=0))) == {("A", "B", 4)}
+
+
+def test_many_short_smooth_series_are_not_overfitted():
+    linked = 0
+    for seed in range(20, 30):
+        shocks, noise = np.random.default_rng(seed).normal(size=(2, 150, 20))
+        values = (lfilter([1, 2, 1], [1, -0.5], shocks, axis=0) + 0.5 * noise)[50:]
+        frame = pd.DataFrame(values).add_prefix("V").assign(step=range(100))
+        linked += bool(cross_links(discovered(frame)))
+    assert linked <= 1

@@ -80,7 +80,21 @@ def test_stationary_series_seldom_seem_to_change():
     assert sum(bool(own & {"change-point", "links-differ"}) for own in codes) <= 0.05 * len(results)
 
 
-@pytest.mark.parametrize("mechanism", regime_data.MECHANISMS)
+@pytest.mark.parametrize("mechanism", ["slope", "both variances"])
+def test_a_change_that_fits_both_ways_seldom_gives_a_wrong_arrow(mechanism):
+    wrong = 0
+    for seed in range(100, 120):
+        frame, (cause, effect) = regime_data.pair(mechanism, seed)
+        wrong += (f"{effect}(t)", "->", f"{cause}(t)") in discover(frame, max_lag=1).graph.edges
+    assert wrong <= 2
+
+
+def test_links_that_only_their_changes_reveal_have_probabilities():
+    found = wf.discover(wf.read_table(flipping(), time="date"))
+    assert (found.edges.query("source != target")["probability"] > 0.9).tolist() == [True, True]
+
+
+@pytest.mark.parametrize("mechanism", [one for one in regime_data.MECHANISMS if one != "slope"])
 def test_changes_direct_a_gaussian_pair(mechanism):
     frame, (cause, effect) = regime_data.pair(mechanism, 0)
     ((a, mark, b),) = discover(frame, max_lag=1).edges.query("lag == 0").values[:, :3]

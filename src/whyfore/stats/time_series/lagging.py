@@ -43,18 +43,24 @@ def lagged_correlation(values: np.ndarray, rows: np.ndarray, depth: int) -> np.n
     products[width:, :width] = products[:width, width:].T
     for start in range(0, size - width, width):
         block = slice(start, start + width)
-        moved = products[block, :-width] + signed[:, block].T @ ends
-        products[start + width : start + 2 * width, width:] = moved
+        moved = products[start + width : start + 2 * width, width:]
+        np.matmul(signed[:, block].T, ends, out=moved)
+        moved += products[block, :-width]
 
-    squares = products.diagonal().copy()
-    products -= np.outer(sums / len(rows), sums)
-    variance = products.diagonal()
-    varies = variance > 1e-13 * squares
-    scale = np.where(varies, np.where(varies, variance, 1) ** -0.5, 0)
-    products *= scale
-    products *= scale[:, None]
-    np.fill_diagonal(products, 1)
+    variance = products.diagonal() - sums * sums / len(rows)
+    varies = variance > 1e-13 * products.diagonal()
+    _standardise(products, sums / len(rows) ** 0.5, np.where(varies, variance, np.inf) ** -0.5)
     return products
+
+
+@kernel
+def _standardise(products: np.ndarray, sums: np.ndarray, scale: np.ndarray) -> None:
+    """Sums of products to correlations, in one pass over a matrix that may outgrow the cache."""
+    for a in range(len(products)):
+        row, own_sum, own_scale = products[a], sums[a], scale[a]
+        for b in range(len(row)):
+            row[b] = (row[b] - own_sum * sums[b]) * (own_scale * scale[b])
+        row[a] = 1.0
 
 
 def interpolated_scores(values: np.ndarray) -> np.ndarray:

@@ -138,7 +138,7 @@ def prepare(
             f"{len(names):,} series at {max_lag + 1:,} times are past the limit of "
             f"{MAX_WINDOW_NODES:,} nodes; lower `max_lag`, or choose fewer series."
         )
-    notes += _constant_note(problem.sample, clock.history >= max_lag, max_lag)
+    notes += _constant_note(problem.sample, clock.history >= max_lag)
     banned, demanded, somewhere = knowledge.by_lag(names, max_lag)
     series = Series(
         **{**vars(problem), "sample": sample},
@@ -153,12 +153,12 @@ def prepare(
     return series, [*notes, Note("usable-rows", f"With lags up to {max_lag}, there are {usable}.")]
 
 
-def _constant_note(sample: Sample, usable: np.ndarray, max_lag: int) -> list[Note]:
+def _constant_note(sample: Sample, usable: np.ndarray) -> list[Note]:
     """Names the series that vary only before the first usable row of each stretch."""
     values = sample.values[usable]
     names = np.array(sample.names)[~(np.fmax.reduce(values) > np.fmin.reduce(values))].tolist()
     text = (
-        f"{listed(names, 5)} is constant but for the first {counted(max_lag, 'step')} of a run, so "
+        f"{listed(names, 5)} is constant but for the first steps of a run, so "
         "the data say nothing of its causes, and next to nothing of its effects."
     )
     return [Note("constant-series", text, names)] if names else []

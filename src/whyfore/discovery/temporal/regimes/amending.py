@@ -40,7 +40,9 @@ def amended(found: Found, series: Series, links: ChangingLinks, uneven: np.ndarr
             del marks[link if link in marks else link[::-1]]
             links.neighbours.remove(link)
             reasons[link] = "not joined: a link that changes explains their dependence"
-    if arrows := _direct(series, links, uneven, marks):
+    arrows, opened = _direct(series, links, uneven, marks)
+    reasons |= dict.fromkeys(opened, "joined, and their changes fit either direction")
+    if arrows:
         text = (
             f"Directed {listed([' -> '.join(map(series.node, one)) for one in arrows], 4)} by how "
             "the series change: with those changes, the other direction fits worse or needs more."
@@ -62,6 +64,7 @@ def amended(found: Found, series: Series, links: ChangingLinks, uneven: np.ndarr
     p_values = {named(link): one.p_value for link, one in regimes.items()}
     strengths = {named(one): max((r for _, r in links.fits(one)), key=abs) for one in regimes}
     probabilities = {pair: 1 - p_value for pair, p_value in p_values.items()}
+    has_probabilities = "direction_probabilities" in found.details  # the search ran, and not tests
     stale = {" -> ".join(named(one)) for link in reasons for one in (link, link[::-1])}
     details = dict(found.details)
     for name in details.keys() & {"coefficients", "direction_probabilities"}:
@@ -78,8 +81,8 @@ def amended(found: Found, series: Series, links: ChangingLinks, uneven: np.ndarr
         graph=Graph.from_edges(edges, found.graph.nodes, kind="pdag" if is_open else "dag"),
         notes=notes,
         strengths={**found.strengths, **strengths},
-        p_values={**found.p_values, **p_values} if found.p_values else {},
-        probabilities={**found.probabilities, **probabilities} if found.probabilities else {},
+        p_values={**found.p_values, **p_values},
+        probabilities={**found.probabilities, **probabilities} if has_probabilities else {},
         reason=partial(_reason, found.reason, told),
         separator=partial(_separator, found.separator, told),
         details=details,
@@ -100,13 +103,14 @@ def _explained_away(links: ChangingLinks) -> Iterator[Link]:
 
 def _direct(
     series: Series, links: ChangingLinks, uneven: np.ndarray, marks: dict[Link, str]
-) -> list[Link]:
-    """Direct in `marks` the edges on which all the evidence agrees.
+) -> tuple[list[Link], list[Link]]:
+    """Direct in `marks` the edges on which all the evidence agrees, and open the arrows that have
+    only the shape of the noise to go on, against changes that fit both ways. Gives both lists.
 
     Besides the open edges, that is those that change or have an uneven end: a learner takes mixed
     regimes for non-Gaussian noise. Levels are too often shifted by a sensor to overrule an arrow.
     """
-    neighbours, arrows, width = links.neighbours, [], series.width
+    neighbours, arrows, opened, width = links.neighbours, [], [], series.width
     original = Window(np.ascontiguousarray(standardised(series.original).T), links.window.rows)
     for a, b in [link for link in marks if link[0] < width]:
         changes = bool(links.found.keys() & {(a, b), (b, a)})
@@ -120,7 +124,13 @@ def _direct(
         elif not series.sample.discrete[[a, b]].any():
             verdicts = links.verdicts((a, b), original if is_open else None)
             if changes and abs(lead := links.lead((a, b))) > _DECISIVE:
-                verdicts.add(lead > 0)
+                verdicts = {lead > 0} if len(verdicts) == 2 else verdicts | {lead > 0}
+            elif len(verdicts) == 2 and not is_open:
+                if neighbours.parents[a] == neighbours.parents[b] - {a}:
+                    marks[a, b] = "--"
+                    neighbours.remove((a, b))
+                    neighbours.add((a, b), directed=False)
+                    opened.append((a, b))
         if len(verdicts) != 1:
             continue
         cause, effect = arrow = (a, b) if verdicts.pop() else (b, a)
@@ -132,7 +142,7 @@ def _direct(
             neighbours.remove(arrow)
             neighbours.add(arrow, directed=True)
             arrows += [] if known else [arrow]
-    return arrows
+    return arrows, opened
 
 
 def _reason(

@@ -14,14 +14,15 @@ from whyfore.discovery.temporal.regimes.window import FEWEST_ROWS, Context, comp
 
 _CELLS = 8
 _CHANGING, _STABLE = 1e-4, 0.01
-_SLOPE = 1.25  # the cost of a change of slope, which is rarer than one of level or variance
+_SLOPE = 2  # the cost of a change of slope, which two changes of variance can mimic exactly
 _FEWEST_UNITS = 8
 
 
 def points_forward(
     prepared: np.ndarray, original: np.ndarray | None, context: Context
-) -> bool | None:
-    """Whether the first series causes the second; None if the changes do not say.
+) -> set[bool]:
+    """Whether the first series causes the second. It is empty if the changes do not say, and has
+    both answers if a change of slope one way is a change of both variances the other way.
 
     The arrays run over [column, row]: the pair, and then what to condition on. The `original`
     values still have their shifts of level; without them, levels do not count.
@@ -32,11 +33,11 @@ def points_forward(
     kept &= np.bincount(cells, kept)[cells] >= FEWEST_ROWS / 2
     cells, rows = np.unique(cells[kept], return_inverse=True)[1], context.order[kept]
     if len(rows) < len(prepared) + 2 * FEWEST_ROWS or not cells.any():
-        return None
+        return set()
     prepared = _within(prepared[:, rows], cells)
     pair = residuals(prepared[2:], prepared[:2])
     if np.linalg.det(pair @ pair.T / len(rows)) < 1e-10:
-        return None
+        return set()
     p_values = []
     for cause, effect in (0, 1), (1, 0):
         own = _changes(pair[cause], pair[effect], cells, context.is_time)
@@ -48,8 +49,11 @@ def points_forward(
     costs = np.r_[_SLOPE, np.ones(len(p_values[0]) - 1)]
     for forward, (mine, rival) in (True, p_values), (False, p_values[::-1]):
         if costs @ (mine < _STABLE) < costs @ (rival < _CHANGING):
-            return forward
-    return None
+            return {forward}
+    for mine, rival in p_values, p_values[::-1]:
+        if mine[0] < _STABLE <= mine[1:3].min() and rival[1:3].max() < _STABLE:
+            return {True, False}
+    return set()
 
 
 def _within(values: np.ndarray, cells: np.ndarray) -> np.ndarray:

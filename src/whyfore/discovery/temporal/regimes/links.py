@@ -52,7 +52,7 @@ class ChangingLinks:
         if regimes.p_value * tests > alpha or not all(confirms(link, one) for one in rivals):
             return
         # The slope of a cause on its effect also moves with their variances.
-        if link[0] >= self.width or confirms(link[::-1], usual) or self.verdicts(link) == {True}:
+        if link[0] >= self.width or confirms(link[::-1], usual) or True in self.verdicts(link):
             self.found[link] = regimes._replace(p_value=regimes.p_value * tests)
 
     def verdicts(self, pair: Link, original: Window | None = None) -> set[bool]:
@@ -62,8 +62,9 @@ class ChangingLinks:
         terms, columns = self.terms(pair, given), [*pair, *sorted(given)]
         prepared = np.vstack([self.window[columns], terms])
         before = None if original is None else np.vstack([original[columns], terms])
-        found = (points_forward(prepared, before, context) for context in self.contexts)
-        return {one for one in found if one is not None}
+        return {
+            one for context in self.contexts for one in points_forward(prepared, before, context)
+        }
 
     def conditions(self, link: Link) -> list[frozenset[int]]:
         """The other predictors; then, as a direction may be wrong, those with none of the

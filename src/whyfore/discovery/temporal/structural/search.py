@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from whyfore.discovery.temporal.structural.directions import DIRECTION, direction_terms
-from whyfore.discovery.temporal.structural.evidence import Link, links_into
+from whyfore.discovery.temporal.structural.evidence import Link, links_into, unaided
 from whyfore.discovery.temporal.structural.factors import factors_of, move_together, without_factors
 from whyfore.discovery.temporal.structural.order import OrderSearch, Pair
 from whyfore.discovery.temporal.structural.posterior import log_odds
@@ -15,6 +15,7 @@ from whyfore.stats.sample import Sample
 from whyfore.table.clock import Clock
 
 _ROUNDS, _MOSTLY_SEEN = 3, 0.97
+_HELP = 4.0  # what a true link's χ² commonly gains from the target's other causes
 
 
 class Candidates(NamedTuple):
@@ -53,7 +54,28 @@ def find_links(
         fits, directions = _in_order(OrderSearch(window, shaped))
     links = [link for target, own in enumerate(fits) for link in links_into(window, target, own)]
     factors = [own[0].columns[window.owners[own[0].columns] < 0] for own in fits]
-    return Candidates(window, links, log_odds(window, links), directions, factors)
+    odds = _unless_overfitted(window, fits, links, log_odds(window, links))
+    return Candidates(window, links, odds, directions, factors)
+
+
+def _unless_overfitted(
+    window: Window, fits: list[list[Regression]], links: list[Link], odds: np.ndarray
+) -> np.ndarray:
+    """The log odds, if some link is probable without the other series' help; else, without it.
+
+    Among many columns and few rows, terms that were picked by luck make each other look clear.
+    """
+    doubted, cross = [*links], np.array([link.source != link.target for link in links], bool)
+    if not (odds[cross] > 0).any():
+        return odds
+    for at in sorted(np.flatnonzero(cross), key=lambda at: -odds[at]):
+        link = links[at]
+        statistic = min(unaided(window, fits[link.target], link) + _HELP, link.statistic)
+        doubted[at] = link._replace(statistic=statistic, joint=statistic)
+        if log_odds(window, [doubted[at]])[0] > 0:  # even as the only link
+            return odds
+    alone = log_odds(window, doubted)
+    return odds if (alone[cross] > 0).any() else alone
 
 
 def _in_order(search: OrderSearch) -> tuple[list[list[Regression]], dict[Pair, np.ndarray]]:
