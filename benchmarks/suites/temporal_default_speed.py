@@ -48,12 +48,14 @@ def ours(series, steps, kind, max_lag=None):
 
 
 def run() -> Iterator[Results]:
-    mine = measure(ours, 30, 1_000, "numbers", MAX_LAG, repeats=5, warm=True)
-    peer = measure(tigramites, "pcmci+", 30, 1_000, MAX_LAG)
-    times = duration(mine.seconds), duration(peer.seconds), ratio(mine, peer)
-    row = ["30 × 1,000, 5 lags", *times, f"{mine.accuracy:.2f} / {peer.accuracy[1]:.2f}"]
+    peer, rows = measure(tigramites, "pcmci+", 30, 1_000, MAX_LAG), []
+    for window, max_lag in ("5 lags", MAX_LAG), ("no option set", None):
+        mine = measure(ours, 30, 1_000, "numbers", max_lag, repeats=5, warm=True)
+        times = duration(mine.seconds), duration(peer.seconds), ratio(mine, peer)
+        scores = f"{mine.accuracy:.2f} / {peer.accuracy[1]:.2f}"
+        rows.append([f"30 × 1,000, {window}", *times, scores])
     header = ["work", "`auto`", "Tigramite's PCMCI+", "speed", "F1, ours / peer's"]
-    yield Results("temporal_default_peer", header, [row])
+    yield Results("temporal_default_peer", header, rows)
 
     rows = []
     for series, steps, kind in WORK:

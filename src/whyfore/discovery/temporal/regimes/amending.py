@@ -125,12 +125,12 @@ def _direct(
             verdicts = links.verdicts((a, b), original if is_open else None)
             if changes and abs(lead := links.lead((a, b))) > _DECISIVE:
                 verdicts = {lead > 0} if len(verdicts) == 2 else verdicts | {lead > 0}
-            elif len(verdicts) == 2 and not is_open:
-                if neighbours.parents[a] == neighbours.parents[b] - {a}:
-                    marks[a, b] = "--"
-                    neighbours.remove((a, b))
-                    neighbours.add((a, b), directed=False)
-                    opened.append((a, b))
+        no_v_structure = neighbours.parents[a] == neighbours.parents[b] - {a}
+        if len(verdicts) == 2 and not is_open and no_v_structure:
+            marks[a, b] = "--"
+            neighbours.remove((a, b))
+            neighbours.add((a, b), directed=False)
+            opened.append((a, b))
         if len(verdicts) != 1:
             continue
         cause, effect = arrow = (a, b) if verdicts.pop() else (b, a)

@@ -13,7 +13,7 @@ from scipy.special import expit
 from whyfore.discovery.temporal.structural.evidence import Link
 from whyfore.discovery.temporal.structural.window import Window
 
-_LINKS = 0.06  # expected in a table beforehand
+_LINKS = 0.12  # expected in a table beforehand
 _LAG_WEIGHT = 4.0  # the links that the prior over lags is worth
 _OWN = 5.0  # the further penalty for drawing a series' link to itself, beyond allowing for it
 _ROUNDS = 20
