@@ -90,7 +90,8 @@ def settling_experiment(graph: Graph, query: Node, evidence: Evidence) -> tuple[
                 _search(graph, query, replace(evidence, regimes=(*evidence.regimes, regime)))
                 return regime
     raise WhyforeError(
-        f"No single experiment was found that settles this in every structure of the {graph.kind}; "
+        "No single experiment was found that settles this in every structure of the "
+        f"{graph.kind.upper()}; "
         'try experiments="all", or direct more of its edges.'
     )
 
@@ -118,7 +119,8 @@ def _as_written(graph: Graph, query: Node, evidence: Evidence) -> Derived:
         if in_calculus and not has_selection_edges(graph):
             return _by_calculus(graph, query, evidence)
         raise WhyforeError(
-            f"On a {graph.kind} only effects in one world, from unselected rows, are identified, "
+            f"On a {graph.kind.upper()} only effects in one world, from unselected rows, are "
+            "identified, "
             f"so not {query}; draw the hidden causes in a dag or an admg instead."
         )
     if in_calculus and not graph.latent:
@@ -152,7 +154,8 @@ def _doubt(graph: Graph, atom: Atom) -> Pair | None:
 def _ambiguity(graph: Graph, pair: Pair, detail: str | None = None) -> Ambiguity:
     hidden = " or hide a common cause" if graph.kind in ANCESTRAL_KINDS else ""
     detail = detail or (
-        f"In this {graph.kind} the edge between {pair[0]} and {pair[1]} may start a causal path to "
+        f"In this {graph.kind.upper()} the edge between {pair[0]} and {pair[1]} may start a "
+        "causal path to "
         f"the outcome, but may also run the other way{hidden}, and the answer depends on which."
     )
     return Ambiguity(detail, next(edge for edge in graph.edges if {*edge[::2]} == {*pair}))
@@ -162,21 +165,23 @@ def _why(graph: Graph, query: Node, evidence: Evidence, pair: Pair | None) -> Am
     """Why the search stopped. Where it is not complete, a member must show that it had to."""
     edge = pair and f"the edge between {pair[0]} and {pair[1]}"
     if pair and graph.kind not in ANCESTRAL_KINDS:
-        told = f"In this {graph.kind} {edge} may run either way, and the answer depends on which."
+        told = f"In this {graph.kind.upper()} {edge} may run either way, and the answer depends on which."
         return _ambiguity(graph, pair, told)
     complete = _only_observed(evidence) and not graph.latent and graph == without_knowledge(graph)
     if pair and complete:
         told = (
-            f"In some structure of this {graph.kind}, hidden causes along {edge} make a hedge: "
+            f"In some structure of this {graph.kind.upper()}, hidden causes along {edge} make a "
+            "hedge: "
             "they join a variable that the answer must set to one of its effects."
         )
         return _ambiguity(graph, pair, told)
     if found := hedged_member(graph, query, evidence, pair or ()):
         by = f", because of {edge}" if pair else ""
-        told = f"One structure of this {graph.kind} does not identify it{by}. {found[1]}"
+        told = f"One structure of this {graph.kind.upper()} does not identify it{by}. {found[1]}"
         return _ambiguity(graph, pair, told) if pair else Ambiguity(told)
     raise WhyforeError(
-        f"No estimand was found for {query} in this {graph.kind}, nor a structure that rules one "
+        f"No estimand was found for {query} in this {graph.kind.upper()}, nor a structure that "
+        "rules one "
         "out; draw the hidden causes in a dag or an admg instead."
     )
 
@@ -217,7 +222,8 @@ def _members(graph: Graph) -> list[Graph]:
     found = list(islice(graph.dags(), MAX_MEMBERS + 1))
     if len(found) > MAX_MEMBERS:
         raise WhyforeError(
-            f"This query must be put to each DAG of the {graph.kind}, and there are more than "
+            f"This query must be put to each DAG of the {graph.kind.upper()}, and there are "
+            "more than "
             f"{MAX_MEMBERS}; direct more of its edges."
         )
     return found
@@ -231,12 +237,13 @@ def _in_every_member(graph: Graph, query: Node, evidence: Evidence) -> Derived:
     try:
         first, *others = (Engine(member, query, evidence).derive() for member in _members(graph))
     except Unidentified as reason:
-        detail = f"One DAG of this {graph.kind} does not identify it. {reason.witness}"
+        detail = f"One DAG of this {graph.kind.upper()} does not identify it. {reason.witness}"
         raise Unidentified(Ambiguity(detail)) from None
     for formula, _ in others:
         if not _same(formula, first[0]):
             raise WhyforeError(
-                f"The DAGs of this {graph.kind} give different formulas for {query}; direct more "
+                f"The DAGs of this {graph.kind.upper()} give different formulas for {query}; "
+                "direct more "
                 "of its edges, or ask about each of `dags()`."
             )
     return first

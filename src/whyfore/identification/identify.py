@@ -203,5 +203,5 @@ def _notes(
         text = f"Every term is among the rows selected on {listed(names, None)}."
         yield Note("selected-rows", text, names)
     if steps and graph.kind in ("cpdag", "pdag"):
-        text = f"The steps are for one DAG of the {graph.kind}; the estimand holds for all."
+        text = f"The steps are for one DAG of the {graph.kind.upper()}; the estimand holds for all."
         yield Note("steps-for-one-dag", text)

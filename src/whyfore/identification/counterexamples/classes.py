@@ -31,7 +31,8 @@ def class_counterexample(
     if ends and graph.kind not in ANCESTRAL_KINDS:
         if (levels := levels_in(query)) is None:
             raise WhyforeError(
-                f"The two models for a {graph.kind} are binary; ask about two values of each "
+                f"The two models for a {graph.kind.upper()} are binary; ask about two values of "
+                "each "
                 "variable, with no inequality."
             )
         if pair := clearest(_reversals(graph, query, levels, graph.locate(ends)), query):
@@ -39,7 +40,8 @@ def class_counterexample(
     elif found := hedged_member(graph, query, evidence, ends):
         return counterexample(found[0], query, evidence, found[1])
     raise WhyforeError(
-        f"No two models were found in this {graph.kind}; `witness` gives the reason why the query "
+        f"No two models were found in this {graph.kind.upper()}; `witness` gives the reason why "
+        "the query "
         "is not identifiable."
     )
 
