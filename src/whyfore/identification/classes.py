@@ -165,7 +165,8 @@ def _why(graph: Graph, query: Node, evidence: Evidence, pair: Pair | None) -> Am
     """Why the search stopped. Where it is not complete, a member must show that it had to."""
     edge = pair and f"the edge between {pair[0]} and {pair[1]}"
     if pair and graph.kind not in ANCESTRAL_KINDS:
-        told = f"In this {graph.kind.upper()} {edge} may run either way, and the answer depends on which."
+        kind = graph.kind.upper()
+        told = f"In this {kind}, {edge} may run either way, and the answer depends on which."
         return _ambiguity(graph, pair, told)
     complete = _only_observed(evidence) and not graph.latent and graph == without_knowledge(graph)
     if pair and complete:
