@@ -14,6 +14,7 @@ from whyfore.graph.instruments import instruments
 from whyfore.graph.members import readings
 from whyfore.graph.paths import Path, paths
 from whyfore.graph.primitives.arrays import MARKS, SYMBOLS
+from whyfore.graph.primitives.kinds import STRUCTURE_KINDS
 from whyfore.graph.structure import implied_independencies
 from whyfore.graph.verma import verma_constraints
 from whyfore.graph.window import is_window
@@ -58,7 +59,7 @@ def open_paths(graph: Graph) -> Iterator[Path]:
     Each is found after cutting an edge of the last. In one causal structure, a path that is open
     with fewer edges is open with all of them; a class or a window graph gives no such promise.
     """
-    if graph.kind not in ("dag", "admg") or is_window(graph):
+    if graph.kind not in STRUCTURE_KINDS or is_window(graph):
         return
     question = [graph.roles[role] for role in ("exposure", "outcome", "adjusted")]
     while path := separated(graph, *question).explain():
@@ -71,7 +72,7 @@ def open_paths(graph: Graph) -> Iterator[Path]:
 
 def oriented(graph: Graph) -> list[str]:
     """A sentence on the edges that are drawn open, but that the rest of the graph directs."""
-    if graph.kind in ("dag", "admg"):
+    if graph.kind in STRUCTURE_KINDS:
         return []
     settled = graph.with_edges(readings(graph).shared, graph.kind).edges
     drawn = {*graph.edges, *(edge[::-1] for edge in graph.edges if edge[1] in ("--", "o-o", "<->"))}
@@ -100,7 +101,7 @@ def _path(path: Path, graph: Graph) -> dict[str, Any]:
 
 def _as_drawn(edge: Edge, graph: Graph) -> Edge:
     """In a class, a path may show an arrow that `oriented` speaks of."""
-    if graph.kind in ("dag", "admg"):
+    if graph.kind in STRUCTURE_KINDS:
         return edge
     return next((own for own in graph.edges if {*own[::2]} == {*edge[::2]}), edge)
 

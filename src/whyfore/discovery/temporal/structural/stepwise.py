@@ -13,7 +13,6 @@ _LENIENCY = 0.5  # of the penalties at first, as some columns pay only together
 @kernel
 def _sweep(
     correlation: np.ndarray,
-    target: int,
     column: int,
     chosen: np.ndarray,
     count: int,
@@ -95,7 +94,7 @@ def stepwise(
             left[0, :], members[:] = 1.0, 0
             left[1, :] = correlation[target]
             for column in start:
-                count = _sweep(correlation, target, column, chosen, count, slopes, left)
+                count = _sweep(correlation, column, chosen, count, slopes, left)
                 members[groups[column]] += 1
             fixed = count if fixed < 0 else fixed
         residual, best, gain = max(left[0, target], _EXACT), -1, 1e-9
@@ -114,7 +113,7 @@ def stepwise(
                 left, residual, size / leniency, penalties, groups, group_penalties * (members == 0)
             )
         if best >= 0:
-            count = _sweep(correlation, target, best, chosen, count, slopes, left)
+            count = _sweep(correlation, best, chosen, count, slopes, left)
             members[groups[best]] += 1
         elif leniency < 1:
             leniency = 1.0
