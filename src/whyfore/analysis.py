@@ -184,11 +184,11 @@ def analyze(
     checked, found, notes = None, None, list[Note]()
     adjust = estimating.pop("adjust", None)
     if adjust is not None:
-        if query is None:
+        if parsed is None:
             raise WhyforeError("`adjust` can only apply to a query; give one.")
         estimating["adjust"] = adjust
         through = estimating.get("instrument"), estimating.get("assume")
-        graph = graph_for(head, parse_query(query), adjust, graph, *through).graph
+        graph = graph_for(head, parsed, adjust, graph, *through).graph
     clustering = estimating.pop("cluster", None)
     cluster = cluster_column(clustering)
     if graph is None:

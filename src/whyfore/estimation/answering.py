@@ -105,8 +105,9 @@ class Answerer:
         return Unrecovered(self.data, self.question, self.level, refusal, answer).best(self.targets)
 
     def _identified(self, graph: Graph, style: str) -> Answer:
+        found = cache(lambda part: self.identifier(graph, part)())
         if self.data.sources:
-            return self._transported(graph) or self._by_formula(graph)
+            return self._transported(graph) or self._by_formula(graph, found)
         if route := self._route(graph, style):
             try:
                 return self._efficient(route)
@@ -117,10 +118,10 @@ class Answerer:
         if graph.kind in ANCESTRAL_KINDS:
             try:
                 for atom in self.targets:
-                    self.identifier(graph, atom)()
+                    found(atom)
             except WhyforeError as refusal:  # a class can leave a query undecided
                 return self._not_identified(str(refusal))
-        return self._by_formula(graph)
+        return self._by_formula(graph, found)
 
     def _transported(self, graph: Graph) -> Answer | None:
         from whyfore.estimation.sources.plans import transfer_for
@@ -154,9 +155,8 @@ class Answerer:
         make = partial(Efficient, route=route)
         return self._once(route, lambda: self._run(make, _needs(route), parts, exact))
 
-    def _by_formula(self, graph: Graph) -> Answer:
+    def _by_formula(self, graph: Graph, found: Callable[[Node], Identification]) -> Answer:
         cases = self.question.cases
-        found = cache(lambda part: self.identifier(graph, part)())
         parts: list[Sequence[Node] | None] = []
         for case in cases:
             with suppress(WhyforeError):

@@ -16,6 +16,7 @@ from whyfore.table.schema import COUNT
 
 MAX_WIDTH = 1000
 _MOST_FREE = 20  # of more covariates most are idle, and shrinking finds which
+_ROWS_PER_SLOPE = 6
 _LARGEST = 1e60  # fourth powers must stay finite
 
 
@@ -116,7 +117,9 @@ class Study:
         correlation = max(1 - within / (overall * (1 - overall)), 0)
         return self.counts / (1 + (sizes[self.clusters] - 1) * correlation)
 
-    def can_afford(self, names: Iterable[str], target: np.ndarray, rows_each: float) -> bool:
+    def can_afford(
+        self, names: Iterable[str], target: np.ndarray, rows_each: float = _ROWS_PER_SLOPE
+    ) -> bool:
         """Whether slopes of all these variables can go unshrunk. Shrinking leaves confounding."""
         slopes = sum(max(len(self.data.labels(name)) - 1, 1) for name in names)
         size = self.size

@@ -17,7 +17,7 @@ from whyfore.stats.quantiles import quantiles
 from whyfore.stats.regression.fit import Setting
 
 _FEWEST, _FEWEST_IN_ARM = 20, 5
-_NODES, _ROWS_PER_SLOPE = 16, 6
+_NODES = 16
 _LEAST = 0.25  # of its mean, for a conditional variance or a first stage that is divided by
 
 
@@ -145,7 +145,7 @@ class Learner:
             target,
             Setting([count], grid[:, None].astype(float), mix[:, None]),
             binary=binary,
-            free=range(count) if study.can_afford(self.names, target, _ROWS_PER_SLOPE) else (),
+            free=range(count) if study.can_afford(self.names, target) else (),
         )
 
     @cached_property

@@ -30,7 +30,7 @@ from whyfore.stats.standardising import standardised
 
 _FEWEST = 3  # observations of an arm, for a fit that leaves one out
 _MOST_ARMS, _ROWS_PER_POWER = 8, 30
-_ROWS_PER_SLOPE, _CHOICE = 6, 1.5
+_CHOICE = 1.5
 _FEW_DRAWS = 6  # clusters in an arm, from which no propensity score can be learned
 
 
@@ -220,7 +220,7 @@ def adjust_arms(
         [*treatments, *covariates],
         target,
         treatments=treatments,
-        free=covariates if study.can_afford(covariates, target, _ROWS_PER_SLOPE) else (),
+        free=covariates if study.can_afford(covariates, target) else (),
         saturated=propensity.tabular,
         robust=True,
     )

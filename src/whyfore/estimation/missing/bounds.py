@@ -83,7 +83,7 @@ def over_covariates(
     subgroup = data.matching(tuple(pair for pair in first.given if pair[0] not in treatments))
     study = Study(data, [*treatments, *covariates], subgroup, first.outcome.names)
     target = study.outcome(first.outcome)
-    free = study.names if study.can_afford(study.names, target, 6) else ()
+    free = study.names if study.can_afford(study.names, target) else ()
     fit = fit_nuisance(study, study.names, target, treatments=treatments, free=free)
     multipliers = Conditionals(study, _REPLICATES, [data.seed, 6]).multipliers
     shares = data.counts * data.matching(first.given) * (1 if data.survey is None else data.survey)

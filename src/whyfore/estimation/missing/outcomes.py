@@ -21,7 +21,7 @@ from whyfore.estimation.study import Study
 from whyfore.stats.regression.fit import Regression
 from whyfore.stats.regression.predictors import FIT_ROWS
 
-_ROWS_PER_CELL, _ROWS_PER_SLOPE = 10, 6
+_ROWS_PER_CELL = 10
 _LARGE = 3_000_000  # cells
 
 
@@ -98,7 +98,7 @@ class Augmentation:
             target = study.outcome(outcome)
             names = [name for name in study.names if np.ptp(study.values(name))]
             arms = [name for name in self.arms if name in names]
-            free = names if study.can_afford(names, target, _ROWS_PER_SLOPE) else ()
+            free = names if study.can_afford(names, target) else ()
             saturated = is_saturated(everyone, names, self.seen[everyone.rows])
             fit = fit_nuisance(
                 study, names, target, treatments=arms, free=free, saturated=saturated, robust=True

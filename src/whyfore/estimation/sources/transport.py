@@ -30,10 +30,7 @@ from whyfore.estimation.rows.data import Data, Values, spelt
 from whyfore.estimation.sources.plans import Transfer
 from whyfore.estimation.study import Study
 from whyfore.stats.regression.fit import Regression
-from whyfore.stats.sample import Sample
 from whyfore.table.schema import BINARY, ColumnType
-
-_ROWS_PER_SLOPE = 6
 
 
 class Transport:
@@ -43,9 +40,14 @@ class Transport:
         assert data.sources is not None
         self.data, self.transfers = data, transfers
         self.marks = data.sources.fixed
-        route = tuple((self._in_study(t), (how.study,)) for t, how in transfers.items())
         self.within = {
-            plans: Efficient(data, tuple(r for r in route if r[1] == plans)) for _, plans in route
+            plan: Efficient(
+                data,
+                tuple(
+                    (self._in_study(t), (plan,)) for t in transfers if transfers[t].study == plan
+                ),
+            )
+            for plan in dict.fromkeys(how.study for how in transfers.values())
         }
         self.stages: dict[tuple[Transfer, Batch], Participation] = {}
 
@@ -54,7 +56,7 @@ class Transport:
         return target._replace(given=given, within=())
 
     def in_study(self, target: Target) -> InfluenceEstimate:
-        return self.within[self.transfers[target].study,].estimate(self._in_study(target))
+        return self.within[self.transfers[target].study].estimate(self._in_study(target))
 
     def estimate(self, part: Any) -> InfluenceEstimate:
         target = part if isinstance(part, Target) else target_of(part)
@@ -66,7 +68,7 @@ class Transport:
         doses = tuple(pair for pair in target.doses if pair[0] in how.study.treatments)
         batch = next(
             one
-            for one in self.within[how.study,].batches
+            for one in self.within[how.study].batches
             if (one.outcome, one.given) == (target.outcome, given) and doses in one.doses
         )
         if (how, batch) not in self.stages:
@@ -99,7 +101,7 @@ class Participation:
     """
 
     def __init__(self, study: Study, how: Transfer, subgroup: Values) -> None:
-        data, self.names, self.study = study.data, how.modifiers, study
+        data, self.names = study.data, how.modifiers
         self.nested = set(how.study.regimes or ()) <= set(how.target)
         target = data.in_regimes(how.target) & data.matching(subgroup)
         if not target.any():
@@ -152,7 +154,7 @@ class Participation:
             inside,
             names,
             own,
-            free=names if inside.can_afford(names, own, _ROWS_PER_SLOPE) else (),
+            free=names if inside.can_afford(names, own) else (),
             saturated=is_saturated(self.everyone, names, inside.used[rows]),
             robust=True,
         )
@@ -200,8 +202,7 @@ def _with_sides(
         sides = [np.unique(data.coded(name)[rows]) for rows in (study, others)]
         if len(sides[0]) == len(sides[1]) == 1 and abs(sides[0] - sides[1]) > 0:
             return data, [((name, data.labels(name)[int(side[0])]),) for side in sides]
-    name, sample = unused_name("in study", data.table.frame.columns), data.sample
+    name = unused_name("in study", data.table.frame.columns)
     table = data.table.with_columns({name: study * 1}, ColumnType(BINARY, (0, 1)))
-    wider = Sample.from_table(table, table.columns)
-    wider = replace(wider, values=np.column_stack([sample.values, study * 1.0]))
+    wider = data.sample.with_column(name, study * 1.0, 2)
     return replace(data, table=table, sample=wider), [((name, 1),), ((name, 0),)]

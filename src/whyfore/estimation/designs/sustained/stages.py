@@ -15,7 +15,7 @@ from whyfore.estimation.study import Study
 from whyfore.stats.regression.fit import Regression
 from whyfore.stats.standardising import standardised
 
-_ROWS_PER_SLOPE, _ROWS_PER_CELL, _FEWEST = 6, 20, 6
+_ROWS_PER_CELL, _FEWEST = 20, 6
 _ALPHA = 0.005
 
 
@@ -112,7 +112,7 @@ class Regressed:
             names if study.counts.sum() >= _FEWEST else (),
             target,
             treatments=treatments,
-            free=names if study.can_afford(names, target, _ROWS_PER_SLOPE) else (),
+            free=names if study.can_afford(names, target) else (),
             smooth=treatments,
             robust=True,
         )
